@@ -1,0 +1,13 @@
+function(weft_add_example name)
+  add_executable(${name} ${name}.cpp)
+  target_compile_options(${name} PRIVATE -O2 ${WEFT_NATIVE_FLAG})
+  target_link_libraries(${name} PRIVATE weft_warnings weft_openmp_if_present ${ARGN})
+endfunction()
+
+weft_add_example(demo weft::weft)
+
+if(WEFT_BUILD_CLASSIFY)
+  weft_require(CLI11)
+  weft_require(stb)
+  weft_add_example(classify weft::io CLI11::CLI11 stb::stb)
+endif()
