@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES CXX)
+
+# Turns BUILD_TESTING on, which must not bring in weft's tests.
+include(CTest)
+
+if(WEFT_FOLDER)
+  add_subdirectory("${WEFT_FOLDER}" weft)
+elseif(WEFT_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(weft GIT_REPOSITORY "${WEFT_GIT_URL}" GIT_TAG main)
+  FetchContent_MakeAvailable(weft)
+else()
+  find_package(weft 0.1 REQUIRED)
+endif()
+
+add_executable(consumer main.cpp)
+if(EXPECT_IO)
+  target_link_libraries(consumer PRIVATE weft::io)
+  target_compile_definitions(consumer PRIVATE EXPECT_IO)
+elseif(TARGET weft::io)
+  message(FATAL_ERROR "weft::io exists without nlohmann/json")
+else()
+  target_link_libraries(consumer PRIVATE weft::weft)
+endif()
