@@ -79,6 +79,11 @@ def pinned_tool(name: str) -> Path:
     return venv(name, [f"{name}=={PYTHON_TOOLS[name]}"]) / "bin" / name
 
 
+def clang_tool(name: str) -> Path:
+    """clang-format or clang-tidy 14, from the machine if it has it. Other versions give other results."""
+    return Path(shutil.which(f"{name}-14") or pinned_tool(name))
+
+
 def cmake() -> Path:
     """The machine's cmake, or a pinned one. ctest is beside it."""
     return Path(shutil.which("cmake") or pinned_tool("cmake"))

@@ -1,0 +1,36 @@
+"""./dev build: the examples, optimised for this machine."""
+
+import argparse
+from pathlib import Path
+
+from weft_dev import cmake, deps, shell
+
+BIN = shell.BUILD / "bin"
+LIBRARIES = {"demo": ["xsimd"], "classify": ["xsimd", "nlohmann_json", "cli11", "stb"]}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(args: argparse.Namespace) -> int:
+    _build(list(LIBRARIES))
+    return 0
+
+
+def example(name: str) -> Path:
+    """Builds one example and returns the program."""
+    _build([name])
+    return BIN / name
+
+
+def _build(names: list[str]) -> None:
+    libraries = sorted({library for name in names for library in LIBRARIES[name]})
+    options: dict[str, str | Path] = {
+        "CMAKE_BUILD_TYPE": "Release",
+        "CMAKE_RUNTIME_OUTPUT_DIRECTORY": BIN,
+        "BUILD_TESTING": "OFF",
+        "WEFT_BUILD_EXAMPLES": "ON",
+        "WEFT_BUILD_CLASSIFY": "ON" if "classify" in names else "OFF",
+    }
+    cmake.build(cmake.configure("examples", deps.header_libraries(*libraries), options), names)

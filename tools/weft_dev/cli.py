@@ -1,0 +1,41 @@
+"""The command line of ./dev. Each verb is a module with `add_arguments(parser)` and `run(args) -> int`."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+from weft_dev import amalgamate, bench, build, classify, demo, formatting, lint, test, verify
+from weft_dev.shell import DevError
+
+VERBS = {
+    "build": (build, "build the examples into build/bin"),
+    "test": (test, "build and run the tests"),
+    "demo": (demo, "build and run a tour of the library"),
+    "classify": (classify, "name what a photo shows, with ResNet-18"),
+    "bench": (bench, "measure weft against its peers"),
+    "lint": (lint, "run the format checks and linters"),
+    "format": (formatting, "format the C++ and Python sources"),
+    "amalgamate": (amalgamate, "generate single_include/weft/weft.hpp"),
+    "verify": (verify, "compare the ResNet-18 example with PyTorch"),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev", description="Each verb installs what it needs into .deps/.")
+    verbs = parser.add_subparsers(required=True, metavar="VERB")
+    for name, (module, summary) in VERBS.items():
+        verb = verbs.add_parser(name, help=summary, description=summary)
+        module.add_arguments(verb)
+        verb.set_defaults(run=module.run)
+    args = parser.parse_args()
+    try:
+        return int(args.run(args))
+    except subprocess.CalledProcessError as error:
+        print(f"dev: {Path(error.cmd[0]).name} failed with status {error.returncode}", file=sys.stderr)
+        return max(error.returncode, 1)
+    except (DevError, OSError) as error:
+        print(f"dev: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,69 @@
+"""./dev test: one configuration of tests/CMakeLists.txt, through ctest."""
+
+import argparse
+import json
+import platform
+import shutil
+from pathlib import Path
+
+from weft_dev import cmake, deps, shell
+
+LIBRARIES = ["xsimd", "doctest", "nlohmann_json"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "pattern",
+        nargs="?",
+        metavar="REGEX",
+        help="build and run only the tests whose names match, such as native.kernels, compile_fail or docs",
+    )
+    parser.add_argument(
+        "--isa",
+        choices=["native", "sse2", "avx2", "neon"],
+        default="native",
+        help="any but native tests simd/, kernels/ and eval/; neon runs under QEMU unless the machine is Arm",
+    )
+    parser.add_argument("--compiler", help="a C++ compiler other than the default, such as clang++")
+    parser.add_argument("--sanitize", action="store_true", help="run everything under ASan and UBSan")
+
+
+def run(args: argparse.Namespace) -> int:
+    folder = configure(args.isa, args.compiler, sanitize=args.sanitize)
+    ctest: list[str | Path] = [deps.cmake().with_name("ctest"), "--test-dir", folder]
+    if args.pattern is None:
+        cmake.build(folder)
+    else:
+        ctest += ["--tests-regex", args.pattern]
+        if programs := _programs_of(ctest):
+            cmake.build(folder, programs)
+    shell.run(*ctest, "--parallel", str(shell.JOBS), "--output-on-failure", "--no-tests=error")
+    return 0
+
+
+def configure(isa: str = "native", compiler: str | None = None, *, sanitize: bool = False) -> Path:
+    """Configures one configuration of the tests in a folder of its own, and returns that folder."""
+    name = ["test", isa]
+    options: dict[str, str | Path] = {"WEFT_BUILD_EXAMPLES": "OFF", "WEFT_TEST_ISA": isa}
+    if isa == "neon" and platform.machine() not in ("aarch64", "arm64"):
+        if compiler or sanitize:
+            raise shell.DevError("--isa neon is cross-compiled here, so it takes neither --compiler nor --sanitize")
+        if not (shutil.which("aarch64-linux-gnu-g++") and shutil.which("qemu-aarch64")):
+            raise shell.DevError("--isa neon needs a cross compiler and QEMU (Debian: g++-aarch64-linux-gnu qemu-user)")
+        options["CMAKE_TOOLCHAIN_FILE"] = shell.ROOT / "cmake/aarch64-linux-gnu.cmake"
+    if compiler:
+        path = shutil.which(compiler)
+        if path is None:
+            raise shell.DevError(f"there is no compiler {compiler}")
+        name.append(Path(compiler).name)
+        options["CMAKE_CXX_COMPILER"] = path
+    if sanitize:
+        name.append("sanitized")
+        options["WEFT_TEST_SANITIZE"] = "ON"
+    return cmake.configure("-".join(name), deps.header_libraries(*LIBRARIES), options)
+
+
+def _programs_of(ctest: list[str | Path]) -> list[str]:
+    """The targets that the selected tests run: a test labelled "program" has a target of its name."""
+    tests = json.loads(shell.output(*ctest, "--show-only=json-v1"))["tests"]
+    return [test["name"] for test in tests if {"name": "LABELS", "value": ["program"]} in test.get("properties", [])]

@@ -1,0 +1,47 @@
+"""Runs clang-tidy once on each source file, and through them on the headers."""
+
+import json
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from weft_dev import cmake, deps, formatting, shell
+
+
+def check() -> None:
+    database, sources = _write_database([_configure()])
+    # clang would need its own omp.h, which few machines have.
+    command: list[str | Path] = [deps.clang_tool("clang-tidy"), "--quiet", "-p", database, "--extra-arg=-fno-openmp"]
+
+    def tidy(source: Path) -> subprocess.CompletedProcess[str]:
+        start = time.monotonic()
+        result = subprocess.run([*command, source], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        report = result.stdout if result.returncode else ""
+        print(f"{report}clang-tidy {source.relative_to(shell.ROOT)}: {time.monotonic() - start:.0f} s", flush=True)
+        return result
+
+    with ThreadPoolExecutor(shell.JOBS) as pool:
+        results = list(pool.map(tidy, sources))
+    for result in results:
+        result.check_returncode()
+
+
+def _configure() -> Path:
+    prefixes = deps.header_libraries(*deps.HEADER_LIBRARIES, "stb")
+    return cmake.configure("lint", prefixes, {})
+
+
+def _write_database(build_folders: list[Path]) -> tuple[Path, list[Path]]:
+    """A compilation database of weft's own sources with one command each; clang-tidy would run every variant."""
+    own_folders = [shell.ROOT / folder for folder in formatting.CPP_FOLDERS]
+    entries: dict[Path, object] = {}
+    for folder in build_folders:
+        for entry in json.loads((folder / "compile_commands.json").read_bytes()):
+            source = Path(entry["file"])
+            if any(source.is_relative_to(own) for own in own_folders):
+                entries.setdefault(source, entry)
+    database = shell.BUILD / "tidy"
+    database.mkdir(exist_ok=True)
+    (database / "compile_commands.json").write_text(json.dumps(list(entries.values())))
+    return database, sorted(entries)
