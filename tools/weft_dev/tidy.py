@@ -1,12 +1,15 @@
 """Runs clang-tidy once on each source file, and through them on the headers."""
 
 import json
+import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from weft_dev import cmake, deps, formatting, shell
+
+_FINDING_START = re.compile(r"^(?=\S+:\d+:\d+: error: )", re.M)
 
 
 def check() -> None:
@@ -16,13 +19,16 @@ def check() -> None:
 
     def tidy(source: Path) -> subprocess.CompletedProcess[str]:
         start = time.monotonic()
-        result = subprocess.run([*command, source], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        report = result.stdout if result.returncode else ""
-        print(f"{report}clang-tidy {source.relative_to(shell.ROOT)}: {time.monotonic() - start:.0f} s", flush=True)
+        result = subprocess.run([*command, source], capture_output=True, text=True)
+        verdict = f"FAILED\n{result.stderr.strip()}" if result.returncode else "ok"
+        print(f"{source.relative_to(shell.ROOT)}: {time.monotonic() - start:.0f} s, {verdict}", flush=True)
         return result
 
     with ThreadPoolExecutor(shell.JOBS) as pool:
         results = list(pool.map(tidy, sources))
+    # A finding in a header comes back from every file that includes it.
+    findings = {text.partition("\n")[0]: text for result in results for text in _FINDING_START.split(result.stdout)}
+    print("".join(findings.values()), end="")
     for result in results:
         result.check_returncode()
 
