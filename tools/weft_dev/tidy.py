@@ -7,15 +7,16 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from weft_dev import cmake, deps, formatting, shell
+from weft_dev import bench, cmake, deps, formatting, shell
 
 _FINDING_START = re.compile(r"^(?=\S+:\d+:\d+: error: )", re.M)
 
 
 def check() -> None:
-    database, sources = _write_database([_configure()])
-    # clang would need its own omp.h, which few machines have.
-    command: list[str | Path] = [deps.clang_tool("clang-tidy"), "--quiet", "-p", database, "--extra-arg=-fno-openmp"]
+    database, sources = _write_database([_configure(), bench.configure()])
+    command: list[str | Path] = [deps.clang_tool("clang-tidy"), "--quiet", "-p", database]
+    # The commands were written for g++: clang lacks some of its warnings, and would need an omp.h of its own.
+    command += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-fno-openmp"]
 
     def tidy(source: Path) -> subprocess.CompletedProcess[str]:
         start = time.monotonic()
