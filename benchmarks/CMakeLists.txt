@@ -1,0 +1,81 @@
+# One executable for each family of rows.cpp, made of libraries/*/FAMILY.cpp. ./dev bench builds and runs them.
+
+find_package(benchmark CONFIG REQUIRED)
+find_package(Eigen3 5 CONFIG QUIET)
+find_package(dnnl CONFIG QUIET)
+find_package(onnxruntime CONFIG QUIET)
+
+add_library(bench_options INTERFACE)
+target_include_directories(bench_options INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(bench_options INTERFACE -O2 ${WEFT_NATIVE_FLAG})
+target_compile_definitions(bench_options INTERFACE NDEBUG)
+target_link_libraries(bench_options INTERFACE weft_warnings)
+
+# conda-forge's libraries need the newer libstdc++ and libgomp beside them, which the run-time search path finds. So
+# the linker must not hold them to the compiler's copies, and OpenMP is a flag rather than the path of a library.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_link_options(bench_options INTERFACE LINKER:--allow-shlib-undefined)
+  target_compile_options(bench_options INTERFACE $<$<BOOL:${OpenMP_CXX_FOUND}>:${OpenMP_CXX_FLAGS}>)
+  target_link_options(bench_options INTERFACE $<$<BOOL:${OpenMP_CXX_FOUND}>:${OpenMP_CXX_FLAGS}>)
+else()
+  target_link_libraries(bench_options INTERFACE weft_openmp_if_present)
+endif()
+
+add_library(bench_rows STATIC rows.cpp)
+target_link_libraries(bench_rows PUBLIC bench_options)
+
+add_executable(bench_list harness/list_rows.cpp)
+target_link_libraries(bench_list PRIVATE bench_rows)
+
+add_library(bench_harness STATIC
+  harness/compare.cpp harness/peak.cpp harness/problem.cpp harness/registry.cpp harness/run_rows.cpp harness/timing.cpp)
+target_link_libraries(bench_harness PUBLIC bench_rows PRIVATE benchmark::benchmark)
+set_source_files_properties(harness/peak.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+set(operations elementwise reduction layout matmul conv pool)
+foreach(family IN LISTS operations ITEMS model)
+  add_executable(bench_${family} libraries/weft/${family}.cpp)
+  target_link_libraries(bench_${family} PRIVATE bench_harness weft::weft)
+endforeach()
+target_link_libraries(bench_model PRIVATE weft::io)
+target_include_directories(bench_model PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+
+# Adds libraries/FOLDER/FAMILY.cpp to each family's executable. A peer that is not installed is written down instead,
+# for the report.
+set(missing_peers "${CMAKE_CURRENT_BINARY_DIR}/missing_peers.txt")
+file(WRITE "${missing_peers}" "")
+function(weft_add_peer folder)
+  cmake_parse_arguments(peer "" "NAME;NEEDS" "FAMILIES;OPTIONS" ${ARGN})
+  if(NOT TARGET ${peer_NEEDS})
+    message(WARNING "${peer_NAME} was not found, so the benchmarks will run without it")
+    file(APPEND "${missing_peers}" "${peer_NAME}\n")
+    return()
+  endif()
+  foreach(family IN LISTS peer_FAMILIES)
+    add_library(bench_${folder}_${family} OBJECT libraries/${folder}/${family}.cpp)
+    target_link_libraries(bench_${folder}_${family} PRIVATE bench_options ${peer_NEEDS})
+    # Source options come last on the command line, so they can override -O2.
+    set_source_files_properties(libraries/${folder}/${family}.cpp PROPERTIES COMPILE_OPTIONS "${peer_OPTIONS}")
+    target_link_libraries(bench_${family} PRIVATE bench_${folder}_${family})
+  endforeach()
+endfunction()
+
+# g++ 12 takes the deliberately undefined vectors in its own AVX-512 header for mistakes.
+set(eigen_options -O3)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND eigen_options -Wno-maybe-uninitialized -Wno-uninitialized)
+endif()
+weft_add_peer(eigen NAME Eigen NEEDS Eigen3::Eigen FAMILIES ${operations} OPTIONS ${eigen_options})
+
+if(TARGET DNNL::dnnl)
+  add_library(bench_onednn STATIC libraries/onednn/primitives.cpp)
+  target_link_libraries(bench_onednn PUBLIC DNNL::dnnl PRIVATE bench_options)
+endif()
+weft_add_peer(onednn NAME oneDNN NEEDS bench_onednn FAMILIES ${operations})
+
+if(TARGET onnxruntime::onnxruntime)
+  # conda-forge puts the headers below the folder that its package names.
+  find_path(WEFT_ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
+  target_include_directories(onnxruntime::onnxruntime INTERFACE "${WEFT_ONNXRUNTIME_INCLUDE_DIR}")
+endif()
+weft_add_peer(onnxruntime NAME "ONNX Runtime" NEEDS onnxruntime::onnxruntime FAMILIES model)

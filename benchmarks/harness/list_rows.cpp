@@ -1,0 +1,16 @@
+// Prints each row's name, family, target, flop count and peak scale, separated by tabs. It links no
+// library, so the driver can choose rows first and then build only the families that hold them.
+
+#include <iostream>
+
+#include "harness/row.hpp"
+
+int main() {
+  std::cout.precision(15);
+  for (const bench::Family& family : bench::families()) {
+    for (const bench::Row& row : family.rows) {
+      std::cout << row.name << '\t' << family.name << '\t' << row.target << '\t' << row.flops << '\t' << row.peak_scale
+                << '\n';
+    }
+  }
+}

@@ -1,0 +1,60 @@
+// What a row of the benchmark table says, independently of any library.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+using Index = std::ptrdiff_t;
+using Shape = std::vector<Index>;
+
+inline Index element_count(const Shape& shape) {
+  Index count = 1;
+  for (const Index extent : shape) count *= extent;
+  return count;
+}
+
+// An operand, filled with seeded values that are uniform in [low, high).
+struct Input {
+  Shape shape{};
+  float low = -1;
+  float high = 1;
+};
+
+// A square window of a convolution or a pooling.
+struct Window {
+  int size = 1;
+  int stride = 1;
+  int padding = 0;
+  int groups = 1;
+};
+
+// No element may be further from the peer's than absolute + relative * the peer's largest value.
+struct Tolerance {
+  double relative = 2e-5;
+  double absolute = 0;
+};
+
+struct Row {
+  std::string name{};
+  std::string operation{};  // the key under which each library registers its idioms
+  std::vector<Input> inputs{};
+  Shape output{};
+  Window window{};
+  Tolerance tolerance{};
+  double flops = 0;       // 0 where arithmetic is not the limit
+  double peak_scale = 1;  // the element type's peak over float's
+  double target = 0;      // the fastest peer's time over weft's; rows without one are the extras
+};
+
+// The rows that one executable runs.
+struct Family {
+  std::string name;
+  std::vector<Row> rows;
+};
+
+std::vector<Family> families();
+
+}  // namespace bench

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/job.hpp"
+
+namespace bench {
+
+// Times the jobs in short interleaved samples, so that a slow spell of the machine hits them all,
+// and returns the fastest sample of each in seconds a step.
+std::vector<double> time_interleaved(const std::vector<Job>& jobs);
+
+}  // namespace bench

@@ -1,0 +1,44 @@
+#include "libraries/weft/tensors.hpp"
+
+namespace bench {
+namespace {
+
+template <int Rank, class T>
+Job matmul(const Problem& p) {
+  const auto a = tensor<Rank, T>(p.inputs[0]);
+  const auto b = tensor<Rank, T>(p.inputs[1]);
+  return make_job(zeros<Rank, T>(p.output), [=](auto& y) { y = weft::matmul(a, b); });
+}
+
+Job matmul_static(const Problem& p) {
+  using Matrix = weft::Shaped<float, 8, 8>;
+  Matrix a{};
+  Matrix b{};
+  std::copy_n(p.inputs[0].values.begin(), a.size(), a.data());
+  std::copy_n(p.inputs[1].values.begin(), b.size(), b.data());
+  return make_job(Matrix{}, [=](auto& y) { y = weft::matmul(a, b); });
+}
+
+Job matmul_constant(const Problem& p) {
+  const auto x = tensor<2>(p.inputs[0]);
+  const weft::Constant<float, 2> w = weft::constant(tensor<2>(p.inputs[1]));
+  return make_job(zeros<2>(p.output), [=](auto& y) { y = weft::matmul(x, w); });
+}
+
+Job matmul_transposed(const Problem& p) {
+  const auto a = tensor<2>(p.inputs[0]);
+  const auto b = tensor<2>(p.inputs[1]);
+  return make_job(zeros<2>(p.output), [=](auto& y) { y = weft::matmul(a, weft::transpose(b)); });
+}
+
+const Registration idioms("weft", {
+                                      {"matmul", "matmul(a, b)", matmul<2, float>},
+                                      {"matmul_double", "matmul(a, b)", matmul<2, double>},
+                                      {"matmul_batched", "matmul(a, b)", matmul<3, float>},
+                                      {"matmul_static", "matmul(a, b) on Shaped", matmul_static},
+                                      {"matmul_constant", "matmul(x, w) with a Constant", matmul_constant},
+                                      {"matmul_transposed", "matmul(a, transpose(b))", matmul_transposed},
+                                  });
+
+}  // namespace
+}  // namespace bench

@@ -1,0 +1,208 @@
+// Every row of the benchmarks. A row with a target belongs to the main table, and one without to
+// the extras, which show whether speed holds away from the shapes that were tuned for.
+
+#include "harness/row.hpp"
+
+namespace bench {
+namespace {
+
+constexpr double extra = 0;
+constexpr Tolerance exact{.relative = 0};
+
+std::string to_string(const Shape& shape) {
+  std::string text;
+  for (const Index extent : shape) text.append(text.empty() ? "" : "x") += std::to_string(extent);
+  return text;
+}
+
+// Named after the operation and its first operand's shape.
+Row row(double target, const std::string& operation, const std::vector<Input>& inputs, const Shape& output,
+        Tolerance tolerance = {}) {
+  return {.name = operation + "/" + to_string(inputs[0].shape),
+          .operation = operation,
+          .inputs = inputs,
+          .output = output,
+          .tolerance = tolerance,
+          .target = target};
+}
+
+Row multiply_add(double target, Index size) {
+  const Input operand{{size}};
+  return row(target, "multiply_add", {operand, operand, operand}, {size});
+}
+
+Row batch_norm_relu(double target, const Shape& nchw) {
+  const Input per_channel{{nchw[1]}};
+  const Input variance{{nchw[1]}, 0.5, 2};
+  return row(target, "batch_norm_relu", {{nchw}, per_channel, variance, per_channel, per_channel}, nchw);
+}
+
+Row softmax(double target, const std::string& operation, const Shape& shape) {
+  return row(target, operation, {{shape, -4, 4}}, shape);
+}
+
+// [m, k] times [k, n], named m x k x n.
+Row matmul(double target, const std::string& operation, Index m, Index k, Index n) {
+  Row result = row(target, operation, {{{m, k}}, {{k, n}}}, {m, n});
+  result.name = operation + "/" + to_string({m, k, n});
+  result.flops = 2.0 * static_cast<double>(m * k * n);
+  return result;
+}
+
+Row matmul_double(double target, Index m, Index k, Index n) {
+  Row result = matmul(target, "matmul_double", m, k, n);
+  result.tolerance = {.relative = 1e-13};
+  result.peak_scale = 0.5;
+  return result;
+}
+
+// The second operand is stored as [n, k].
+Row matmul_transposed(double target, Index m, Index k, Index n) {
+  Row result = matmul(target, "matmul_transposed", m, k, n);
+  result.inputs[1].shape = {n, k};
+  return result;
+}
+
+Row matmul_batched(double target, Index batch, Index m, Index k, Index n) {
+  Row result = row(target, "matmul_batched", {{{batch, m, k}}, {{batch, k, n}}}, {batch, m, n});
+  result.name += "x" + std::to_string(n);
+  result.flops = 2.0 * static_cast<double>(batch * m * k * n);
+  return result;
+}
+
+enum class Layout { nhwc, nchw };
+
+// One square image in, one out. Named like conv_nhwc/3x3s2/56x56x64, with the channels last.
+Row windowed(double target, const std::string& kind, Layout layout, Index side, Index channels, Index output_channels,
+             Window window) {
+  const auto image = [layout](Index extent, Index depth) {
+    return layout == Layout::nhwc ? Shape{1, extent, extent, depth} : Shape{1, depth, extent, extent};
+  };
+  const Index output_side = (side + 2 * window.padding - window.size) / window.stride + 1;
+  Row result = row(target, kind + (layout == Layout::nhwc ? "_nhwc" : "_nchw"), {{image(side, channels)}},
+                   image(output_side, output_channels));
+  result.name = result.operation + "/" + to_string({window.size, window.size});
+  if (window.stride > 1) result.name.append("s") += std::to_string(window.stride);
+  result.name.append("/") += to_string({side, side, channels});
+  result.window = window;
+  return result;
+}
+
+// The flop count is that of direct convolution, so Winograd can pass the core's peak.
+Row conv(double target, Layout layout, Index side, Index channels, Index filters, Window window) {
+  const char* kind = window.groups == 1 ? "conv" : "depthwise";
+  Row result = windowed(target, kind, layout, side, channels, filters, window);
+  const Shape weights{filters, channels / window.groups, window.size, window.size};
+  const Index pixels = element_count(result.output) / filters;
+  result.name.append("to") += std::to_string(filters);
+  result.inputs.push_back({weights});
+  result.flops = 2.0 * static_cast<double>(pixels * element_count(weights));
+  return result;
+}
+
+Row pool(double target, const char* kind, Layout layout, Index side, Index channels, Window window) {
+  return windowed(target, kind, layout, side, channels, channels, window);
+}
+
+std::vector<Row> elementwise_rows() {
+  return {
+      multiply_add(1.0, 4096),
+      multiply_add(1.0, 1 << 24),
+      row(1.1, "exp", {{{65536}, -4, 4}}, {65536}),
+      row(1.0, "broadcast_row_column", {{{256, 1024}}, {{1024}}, {{256, 1}}}, {256, 1024}),
+      row(1.0, "broadcast_rgb", {{{224, 224, 3}}, {{3}}, {{3}}}, {224, 224, 3}),
+      batch_norm_relu(1.0, {1, 64, 112, 112}),
+      multiply_add(extra, 7),
+      multiply_add(extra, 1001),
+      row(extra, "scale_bytes", {{{480, 640, 3}, 0, 255}}, {480, 640, 3}),
+  };
+}
+
+std::vector<Row> reduction_rows() {
+  const Input square{{1024, 1024}};
+  const Tolerance cancelling{.absolute = 0.01};  // a total can be far smaller than its partial sums
+  return {
+      row(1.0, "sum_all", {square}, {}, cancelling),
+      row(1.0, "sum_axis0", {square}, {1024}),
+      row(1.0, "sum_axis1", {square}, {1024}),
+      softmax(1.1, "softmax", {512, 1024}),
+      softmax(1.2, "softmax", {1536, 128}),
+      row(extra, "sum_axis1", {{{65536, 3}}}, {65536}),
+      row(extra, "sum_of_products", {{{65536}}, {{65536}}}, {}, cancelling),
+      row(extra, "max_axis1", {{{512, 1000}}}, {512}, exact),
+      row(extra, "argmax_axis1", {{{512, 1000}}}, {512}, exact),
+      softmax(extra, "softmax_axis0", {1024, 512}),
+  };
+}
+
+std::vector<Row> layout_rows() {
+  return {
+      row(2.0, "transpose", {{{1024, 1024}}}, {1024, 1024}, exact),
+      row(1.0, "nchw_to_nhwc", {{{1, 64, 112, 112}}}, {1, 112, 112, 64}, exact),
+      row(extra, "transpose", {{{1001, 777}}}, {777, 1001}, exact),
+      row(extra, "add_transposed", {{{512, 512}}, {{512, 512}}}, {512, 512}),
+      row(extra, "every_second_column", {{{512, 1024}}}, {512, 512}, exact),
+  };
+}
+
+std::vector<Row> matmul_rows() {
+  return {
+      matmul(1.3, "matmul_static", 8, 8, 8),
+      matmul(1.2, "matmul", 32, 32, 32),
+      matmul(1.2, "matmul", 64, 64, 64),
+      matmul(1.0, "matmul", 256, 256, 256),
+      matmul(1.1, "matmul", 1024, 1024, 1024),
+      matmul(1.1, "matmul_constant", 128, 768, 3072),
+      matmul(1.0, "matmul_constant", 1, 768, 3072),
+      matmul_batched(1.0, 12, 128, 64, 128),
+      matmul_double(1.1, 512, 512, 512),
+      matmul(extra, "matmul", 5, 7, 3),
+      matmul(extra, "matmul", 127, 253, 61),
+      matmul(extra, "matmul", 4096, 256, 8),
+      matmul(extra, "matmul", 1, 768, 3072),
+      matmul_transposed(extra, 256, 256, 256),
+  };
+}
+
+std::vector<Row> conv_rows() {
+  using enum Layout;
+  return {
+      conv(3.0, nhwc, 56, 64, 64, {.size = 3, .padding = 1}),
+      conv(2.2, nhwc, 14, 256, 256, {.size = 3, .padding = 1}),
+      conv(1.0, nhwc, 56, 64, 256, {.size = 1}),
+      conv(1.0, nhwc, 224, 3, 64, {.size = 7, .stride = 2, .padding = 3}),
+      conv(1.3, nhwc, 56, 128, 128, {.size = 3, .padding = 1, .groups = 128}),
+      conv(extra, nhwc, 56, 64, 128, {.size = 3, .stride = 2, .padding = 1}),
+      conv(extra, nchw, 56, 64, 64, {.size = 3, .padding = 1}),
+      conv(extra, nchw, 512, 1, 1, {.size = 5, .padding = 2}),
+  };
+}
+
+std::vector<Row> pool_rows() {
+  using enum Layout;
+  const Window halving{.size = 3, .stride = 2, .padding = 1};
+  return {
+      pool(1.2, "max_pool", nhwc, 112, 64, halving),
+      pool(2.0, "max_pool", nchw, 112, 64, halving),
+      pool(extra, "avg_pool", nhwc, 56, 128, {.size = 2, .stride = 2}),
+  };
+}
+
+std::vector<Row> model_rows() {
+  const Tolerance logits{.relative = 0, .absolute = 1e-3};
+  return {row(2.0, "resnet18", {{{1, 3, 224, 224}, -2, 2}}, {1, 1000}, logits)};
+}
+
+}  // namespace
+
+std::vector<Family> families() {
+  return {{"elementwise", elementwise_rows()},
+          {"reduction", reduction_rows()},
+          {"layout", layout_rows()},
+          {"matmul", matmul_rows()},
+          {"conv", conv_rows()},
+          {"pool", pool_rows()},
+          {"model", model_rows()}};
+}
+
+}  // namespace bench

@@ -1,0 +1,99 @@
+"""./dev bench: times weft and its peers on the rows of benchmarks/rows.cpp."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from weft_dev import bench_peers, bench_report, cmake, deps, shell
+from weft_dev.bench_results import Results, Row
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--filter", default="", metavar="REGEX", help="build and run only the rows whose names match")
+    parser.add_argument("--threads", type=_positive, default=1, metavar="N", help="for every library (default: 1)")
+    parser.add_argument("--rounds", type=_positive, default=5, metavar="N", help="to take the best of (default: 5)")
+    parser.add_argument("--extra", action="store_true", help="run the rows without targets instead")
+    parser.add_argument("--idioms", action="store_true", help="also list the time of every idiom that was tried")
+
+
+def run(args: argparse.Namespace) -> int:
+    """Returns 1 if a result was wrong. A missed target is only marked."""
+    pattern = _compile(args.filter)
+    cores = _choose_cores(args.threads)
+    folder = configure()
+    programs = folder / "benchmarks"
+
+    cmake.build(folder, ["bench_list"])
+    every_row = [Row.parse(line) for line in shell.output(programs / "bench_list").splitlines()]
+    rows = _select(every_row, pattern, extra=args.extra)
+    families = list(dict.fromkeys(row.family for row in rows))
+    cmake.build(folder, [f"bench_{family}" for family in families])
+
+    environment = _environment(args.threads) | (bench_peers.model_files() if "model" in families else {})
+    results = Results(rows, missing_peers=(programs / "missing_peers.txt").read_text().splitlines())
+    if cores:
+        os.sched_setaffinity(0, cores)  # The executables inherit it.
+    # Each round starts new processes, because where a process's pages fall in the caches can change a time by 30%.
+    for number in range(1, args.rounds + 1):
+        print(f"round {number} of {args.rounds}", file=sys.stderr, flush=True)
+        for family in families:
+            _run_family(
+                programs / f"bench_{family}", [row for row in rows if row.family == family], environment, results
+            )
+
+    print(bench_report.report(results, args.threads, idioms=args.idioms))
+    return 1 if any(row.failures for row in rows) else 0
+
+
+def configure() -> Path:
+    """Configures the benchmarks and returns their build folder."""
+    prefixes = [*deps.header_libraries("xsimd", "nlohmann_json"), *bench_peers.prefixes()]
+    return cmake.configure("bench", prefixes, {"BUILD_TESTING": "OFF", "WEFT_BUILD_BENCHMARKS": "ON"})
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive integer")
+    return int(text)
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise shell.DevError(f"--filter {pattern} is not a regular expression: {error}") from error
+
+
+def _choose_cores(threads: int) -> list[int]:
+    """The cores to pin to, or none on a system that cannot pin. The last ones serve the fewest interrupts."""
+    if not hasattr(os, "sched_getaffinity"):
+        return []
+    cores = sorted(os.sched_getaffinity(0))
+    if threads > len(cores):
+        raise shell.DevError(f"--threads {threads} is more than the {len(cores)} cores available")
+    return cores[-threads:]
+
+
+def _select(rows: list[Row], pattern: re.Pattern[str], *, extra: bool) -> list[Row]:
+    group = [row for row in rows if (row.target == 0) == extra]
+    if selected := [row for row in group if pattern.search(row.name)]:
+        return selected
+    names = "".join(f"\n  {row.name}" for row in group)
+    raise shell.DevError(f"no row matches {pattern.pattern}. The rows {'with' if extra else 'without'} --extra:{names}")
+
+
+def _environment(threads: int) -> dict[str, str]:
+    overrides = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")  # They would hold a peer's BLAS to another processor.
+    inherited = {name: value for name, value in os.environ.items() if name not in overrides}
+    return inherited | {"OMP_NUM_THREADS": str(threads), "ONEDNN_DEFAULT_FPMATH_MODE": "STRICT"}
+
+
+def _run_family(program: Path, rows: list[Row], environment: Mapping[str, str], results: Results) -> None:
+    names = [row.name for row in rows]
+    finished = subprocess.run([program, *names], env=environment, stdout=subprocess.PIPE, text=True, check=True)
+    for line in finished.stdout.splitlines():
+        results.add(line)

@@ -1,0 +1,140 @@
+"""Formats the benchmark results as Markdown."""
+
+import math
+import statistics
+from collections.abc import Sequence
+
+from weft_dev.bench_results import Results, Row
+
+OPERATION_PEERS = ["Eigen", "oneDNN"]
+MODEL_PEERS = ["ONNX Runtime"]
+EIGEN_MEAN_TARGET = 2.0
+TIE = 0.95  # A gap under 5% is within the noise.
+
+
+def report(results: Results, threads: int, *, idioms: bool) -> str:
+    operations = [row for row in results.rows if row.family != "model"]
+    models = [row for row in results.rows if row.family == "model"]
+    parts = [
+        _operations_table(operations, threads),
+        _models_table(models),
+        _idioms_table(results.rows) if idioms else "",
+        "\n".join(f"- {note}" for note in [*_summary(operations), *_gaps(results, threads)]),
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def _operations_table(rows: Sequence[Row], threads: int) -> str:
+    times = [f"{library} µs" for library in ["weft", *OPERATION_PEERS]]
+    return _table(
+        ["Row", *times, "vs Eigen", "vs fastest", "Target", "Short", "GFLOP/s", "Of peak"],
+        [
+            [
+                row.name,
+                *(_figure(row.best(library)) for library in ["weft", *OPERATION_PEERS]),
+                _ratio_text(_ratio(row, ["Eigen"])),
+                *_against_target(row),
+                *_arithmetic(row, threads),
+            ]
+            for row in rows
+        ],
+    )
+
+
+def _models_table(rows: Sequence[Row]) -> str:
+    libraries = ["weft", *MODEL_PEERS]
+    return _table(
+        ["Model", *(f"{library} µs" for library in libraries), "vs fastest", "Target", "Short"],
+        [[row.name, *(_figure(row.best(library)) for library in libraries), *_against_target(row)] for row in rows],
+    )
+
+
+def _idioms_table(rows: Sequence[Row]) -> str:
+    return _table(
+        ["Row", "Library", "Idiom", "µs"],
+        [
+            [row.name, library, idiom, _figure(time)]
+            for row in rows
+            for library, times in sorted(row.microseconds.items())
+            for idiom, time in sorted(times.items(), key=lambda item: item[1])
+        ],
+        text_columns=3,
+    )
+
+
+def _summary(rows: Sequence[Row]) -> list[str]:
+    notes = []
+    if ratios := [ratio for row in rows if (ratio := _ratio(row, ["Eigen"]))]:
+        target = f" (the target for the whole table is {EIGEN_MEAN_TARGET})" if rows[0].target else ""
+        mean = statistics.geometric_mean(ratios)
+        notes.append(f"Geometric mean against Eigen over {len(ratios)} of {len(rows)} rows: {mean:.2f}{target}.")
+    if peaks := [row.core_gflops for row in rows if row.core_gflops]:
+        notes.append(
+            f"One core's peak in float, measured beside each row: {min(peaks):.0f} to {max(peaks):.0f} GFLOP/s."
+        )
+    if any(row.family == "conv" for row in rows):
+        notes.append("Convolutions count the direct method's flops, so Winograd can pass the peak.")
+    return notes
+
+
+def _gaps(results: Results, threads: int) -> list[str]:
+    """Everything that was not measured, and why."""
+    notes = [f"MISSING: {peer} is not installed." for peer in results.missing_peers]
+    if threads > 1:
+        notes.append("Eigen's idioms use several threads only in matrix products.")
+    for row in results.rows:
+        for library, failures in row.failures.items():
+            notes += [f"FAILED: {library} on {row.name}, {idiom}: {reason}." for idiom, reason in failures.items()]
+        for library in ["weft", *_peers(row)]:
+            if row.best(library) is None and library not in [*row.failures, *results.missing_peers]:
+                reasons = "; ".join(row.unsupported.get(library, {}).values()) or "it has no idiom for this operation"
+                notes.append(f"No time for {library} on {row.name}: {reasons}.")
+    return notes
+
+
+def _peers(row: Row) -> list[str]:
+    return MODEL_PEERS if row.family == "model" else OPERATION_PEERS
+
+
+def _ratio(row: Row, peers: Sequence[str]) -> float | None:
+    """The time of the fastest of these peers over weft's."""
+    weft = row.best("weft")
+    times = [time for peer in peers if (time := row.best(peer))]
+    return min(times) / weft if weft and times else None
+
+
+def _against_target(row: Row) -> list[str]:
+    ratio = _ratio(row, _peers(row))
+    if not row.target:
+        return [_ratio_text(ratio), "", ""]
+    short = ratio is None or ratio < TIE * row.target
+    return [_ratio_text(ratio), f"{row.target:.1f}", "✗" if short else ""]
+
+
+def _arithmetic(row: Row, threads: int) -> list[str]:
+    weft = row.best("weft")
+    if not (row.flops and weft):
+        return ["", ""]
+    gflops = row.flops / weft / 1e3
+    return [_figure(gflops), f"{gflops / (threads * row.core_gflops * row.peak_scale):.0%}"]
+
+
+def _ratio_text(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.2f}"
+
+
+def _figure(value: float | None) -> str:
+    """At least three significant digits, and no exponent."""
+    return "-" if value is None else f"{value:.{max(0, 2 - math.floor(math.log10(value)))}f}"
+
+
+def _table(header: Sequence[str], body: Sequence[Sequence[str]], text_columns: int = 1) -> str:
+    """Aligned for a terminal too. Columns with nothing in them are left out."""
+    columns = []
+    for index, title in enumerate(header):
+        cells = [line[index] for line in body]
+        if any(cells):
+            width = max(map(len, [title, *cells]))
+            align, rule = (str.ljust, "-" * width) if index < text_columns else (str.rjust, "-" * (width - 1) + ":")
+            columns.append([align(text, width) for text in [title, rule, *cells]])
+    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
