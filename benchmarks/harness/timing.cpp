@@ -53,6 +53,7 @@ std::vector<double> time_interleaved(const std::vector<Job>& jobs) {
   if (jobs.empty()) return {};
   enable_interleaving();
   for (std::size_t i = 0; i < jobs.size(); ++i) {
+    // NOLINTNEXTLINE(readability-redundant-string-cstr): releases before 1.8 take no std::string
     benchmark::RegisterBenchmark(std::to_string(i).c_str(), sample, &jobs[i])
         ->UseRealTime()
         ->MinTime(sample_seconds)
