@@ -1,0 +1,2 @@
+#include <weft/weft.hpp>
+int main() {}

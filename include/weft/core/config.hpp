@@ -1,0 +1,53 @@
+#pragma once
+
+// Names the instruction set that the compiler flags allow. One program may hold files built with different flags, so
+// no two of them may define a function under the same symbol: free functions live in the inline namespace WEFT_ISA,
+// and the members of types that cross files are WEFT_INLINE or WEFT_TAGGED.
+
+#if defined(__AVX512F__) && defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
+#define WEFT_ISA avx512
+#define WEFT_VECTOR_BYTES 64
+#elif defined(__AVX2__) && defined(__FMA__)
+#define WEFT_ISA avx2
+#define WEFT_VECTOR_BYTES 32
+#elif defined(__AVX2__)
+#define WEFT_ISA avx2_without_fma
+#define WEFT_VECTOR_BYTES 32
+#elif defined(__AVX__)
+#define WEFT_ISA avx
+#elif defined(__SSE4_1__)
+#define WEFT_ISA sse4
+#elif defined(__SSE2__)
+#define WEFT_ISA sse2
+#elif defined(__aarch64__)
+#define WEFT_ISA neon
+#else
+#error "weft needs x86 with SSE2, or AArch64"
+#endif
+
+#ifndef WEFT_VECTOR_BYTES
+#define WEFT_VECTOR_BYTES 16
+#endif
+
+#define WEFT_QUOTE(text) #text
+#define WEFT_STRING(macro) WEFT_QUOTE(macro)
+#define WEFT_PRAGMA(text) _Pragma(#text)
+
+#define WEFT_INLINE [[gnu::always_inline]] inline
+#define WEFT_INLINE_LAMBDA __attribute__((always_inline))
+#define WEFT_NOINLINE [[gnu::noinline]]
+#define WEFT_TAGGED [[gnu::abi_tag(WEFT_STRING(WEFT_ISA))]]
+
+// Register tiles are arrays, which stay in registers only if every loop over them is unrolled, at -O2 too.
+#ifdef __clang__
+#define WEFT_UNROLL WEFT_PRAGMA(unroll)
+#else
+#define WEFT_UNROLL WEFT_PRAGMA(GCC unroll 64)
+#endif
+
+namespace weft::inline WEFT_ISA {
+
+/// The instruction set that this file's weft code is compiled for.
+inline constexpr const char* instruction_set = WEFT_STRING(WEFT_ISA);
+
+}  // namespace weft::inline WEFT_ISA

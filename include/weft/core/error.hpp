@@ -1,0 +1,48 @@
+#pragma once
+
+#include <concepts>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "weft/core/config.hpp"
+
+namespace weft {
+
+/// What weft throws: a bad shape, axis, index, option or file.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail::inline WEFT_ISA {
+
+template <class Part>
+void append(std::string& text, const Part& part) {
+  if constexpr (std::is_arithmetic_v<Part>) {
+    text += std::to_string(part);
+  } else if constexpr (std::is_convertible_v<const Part&, std::string_view>) {
+    text += std::string_view(part);
+  } else {
+    text += to_string(part);
+  }
+}
+
+/// Throws "weft::<where>: <parts...>". The parts come by value so that the caller's own can stay in registers.
+template <class... Parts>
+[[noreturn, gnu::cold]] WEFT_NOINLINE void fail(std::string_view where, Parts... parts) {
+  std::string text = "weft::";
+  text.append(where).append(": ");
+  (append(text, parts), ...);
+#ifdef __cpp_exceptions
+  throw Error(text);
+#else
+  std::fprintf(stderr, "%s\n", text.c_str());
+  std::abort();
+#endif
+}
+
+}  // namespace detail::inline WEFT_ISA
+}  // namespace weft

@@ -1,0 +1,175 @@
+#pragma once
+
+#include <cstddef>
+
+#include "weft/eval/same_tree.hpp"
+#include "weft/eval/schedule.hpp"
+#include "weft/eval/terms.hpp"
+#include "weft/expr/node.hpp"
+
+// Walks a tree's type and hands the schedule its formulas, inputs and producers.
+
+namespace weft::detail::inline WEFT_ISA {
+
+template <class E>
+inline constexpr std::size_t kernel_count = count_nodes<E, OpKind::tiled, OpKind::reduction, OpKind::whole>;
+
+template <class E>
+concept Permutation = NodeOf<E, OpKind::view> && requires(const E& e) {
+  e.op.order;
+};
+
+/// Whether the tree's values come, element for element, from a kernel that would rather write channels last.
+template <class E>
+inline constexpr bool prefers_channels_moved_last = false;
+template <class Op, class... Operands>
+inline constexpr bool prefers_channels_moved_last<Node<Op, Operands...>> = requires {
+  requires Op::prefers_channels_moved_last;
+}
+|| (Op::kind == OpKind::elementwise &&
+    ((prefers_channels_moved_last<Operands> && rank_v<Operands> == rank_v<Node<Op, Operands...>>) || ...));
+
+/// Room for a formula's inputs, left uninitialised.
+template <class Term>
+union InputRoom {
+  Array arrays[Term::inputs + 1];
+  InputRoom() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
+};
+
+struct Lowering {
+  template <class E>
+  static void run_producer(Schedule& schedule, const void* node, const Target& target) {
+    run(schedule, *static_cast<const E*>(node), target);
+  }
+
+  template <class E>
+  static bool same_producer(const void* a, const void* b) {
+    return same_tree(*static_cast<const E*>(a), *static_cast<const E*>(b));
+  }
+
+  template <class E>
+  static constexpr ProducerType producer_type = {run_producer<E>,          same_producer<E>,
+                                                 target_of<value_t<E>>,    dtype_v<value_t<E>>,
+                                                 NodeOf<E, OpKind::tiled>, prefers_channels_moved_last<E>};
+
+  template <class E>
+  WEFT_INLINE static Producer producer(const E& e) {
+    return {&producer_type<E>, &e, e.shape()};
+  }
+
+  /// Tells the schedule of every kernel in the tree, so that it knows which are repeated before it runs any.
+  template <class E>
+  static void note_kernels(Schedule& schedule, const E& e) {
+    if constexpr (kernel_count < E >> 0) {
+      if constexpr (NodeOf<E, OpKind::tiled> || NodeOf<E, OpKind::reduction> || NodeOf<E, OpKind::whole>) {
+        if (!schedule.note(producer(e))) return;
+      }
+      e.operands.apply([&](const auto&... operands) { (note_kernels(schedule, operands), ...); });
+    }
+  }
+
+  /// E's values in memory.
+  template <class E>
+  WEFT_INLINE static Array array(Schedule& schedule, const E& e) {
+    if constexpr (!IsNode<E>) {
+      return array_of(e);
+    } else if constexpr (NodeOf<E, OpKind::view>) {
+      const auto& operand = slot<0>(e.operands);
+      if constexpr (Permutation<E> || !NodeOf<decltype(operand), OpKind::elementwise>) {
+        const Array whole = array(schedule, operand);
+        return whole.with(e.op.view(whole.layout));
+      } else {  // compute only the part that is wanted
+        return schedule.compute(producer(e));
+      }
+    } else {
+      return schedule.compute(producer(e));
+    }
+  }
+
+  /// Appends the inputs of `term_of(e)`.
+  template <class E>
+  WEFT_INLINE static void collect(Schedule& schedule, const E& e, Inputs& inputs) {
+    if constexpr (NodeOf<E, OpKind::elementwise>) {
+      e.operands.apply([&](const auto&... operands) WEFT_INLINE_LAMBDA { (collect(schedule, operands, inputs), ...); });
+    } else if constexpr (NodeOf<E, OpKind::view>) {
+      const auto& operand = slot<0>(e.operands);
+      Inputs below{inputs.arrays + inputs.count, nullptr};
+      collect(schedule, operand, below);
+      for (Array& input : std::span(below.arrays, below.count))
+        input = input.with(e.op.view(input.layout.broadcast(operand.shape())));
+      inputs.count += below.count;
+    } else if constexpr (IsNode<E>) {
+      if constexpr (NodeOf<E, OpKind::reshape>) {
+        if constexpr (!IsNode<decltype(slot<0>(e.operands))>) {
+          const Array operand = array_of(slot<0>(e.operands));
+          if (const auto layout = operand.layout.reshape(e.shape())) return inputs.add(operand.with(*layout));
+        }
+      }
+      schedule.add(inputs, producer(e));
+    } else if constexpr (!IsScalar<E>) {
+      inputs.add(array_of(e));
+    }
+  }
+
+  /// Writes E, which broadcasts, to `out`, whose elements are T.
+  template <class T, class E>
+  static void write(Schedule& schedule, const Array& out, const E& e) {
+    if constexpr (Permutation<E> && kernel_count < E >> 0) {
+      // Permuting the destination instead lets the kernel keep its epilogue and write in place.
+      if (out.shape() == Dims(e.shape()))
+        return write<T>(schedule, out.permute(inverse_order(e.op.order)), slot<0>(e.operands));
+    }
+    const auto term = term_of(e);
+    InputRoom<decltype(term)> room;
+    Inputs inputs{room.arrays, &out.shape()};
+    collect(schedule, e, inputs);
+    if constexpr (count_nodes < E, OpKind::tiled >> 0) {
+      schedule.write(out, formula_of<T>(term), inputs, match_simple_epilogue<T>(term));
+    } else {
+      schedule.write(out, formula_of<T>(term), inputs, {false, {}, 0, {}});
+    }
+  }
+
+ private:
+  /// Only a tiled operator is ever given a target with an epilogue.
+  template <class E, class T = value_t<E>>
+  static void run(Schedule& schedule, const E& e, const Target& target) {
+    const auto& operand = slot<0>(e.operands);
+    if constexpr (NodeOf<E, OpKind::tiled> || NodeOf<E, OpKind::whole>) {
+      e.operands.apply([&](const auto&... operands) {
+        run_kernel<E>(schedule, e.op, target, std::index_sequence_for<decltype(operands)...>{},
+                      {array(schedule, operands)...});
+      });
+    } else if constexpr (NodeOf<E, OpKind::reduction>) {
+      using Input = value_t<decltype(operand)>;
+      const auto term = term_of(operand);
+      InputRoom<decltype(term)> room;
+      Inputs inputs{room.arrays, nullptr};
+      collect(schedule, operand, inputs);
+      const Source source = {formula_of<Input>(term), {inputs.arrays, inputs.count}, dtype_v<Input>};
+      schedule.run_apart<T>(target, source.inputs, false,
+                            [&](const Target& used) { e.op.template run<Input>(used.out, operand.shape(), source); });
+    } else if constexpr (NodeOf<E, OpKind::reshape>) {
+      const auto layout = target.out.layout.reshape(operand.shape());
+      const Array result = layout ? target.out.with(*layout) : temporary(schedule.scratch, dtype_v<T>, operand.shape());
+      write<T>(schedule, result, operand);
+      if (!layout) copy<T>(target.out, array_of(result.as<T>(), e.shape()));
+    } else {
+      write<T>(schedule, target.out, e);
+    }
+  }
+
+  template <class E, std::size_t... Position, class T = value_t<E>>
+  static void run_kernel(Schedule& schedule, const typename E::Operation& op, const Target& target,
+                         std::index_sequence<Position...> /*positions*/, const Array (&operands)[sizeof...(Position)]) {
+    schedule.run_apart<T>(target, operands, NodeOf<E, OpKind::whole>, [&](const Target& used) {
+      if constexpr (NodeOf<E, OpKind::tiled>) {
+        op.template run<T>(used, operands[Position]...);
+      } else {
+        op.template run<T>(used.out, operands[Position]...);
+      }
+    });
+  }
+};
+
+}  // namespace weft::detail::inline WEFT_ISA

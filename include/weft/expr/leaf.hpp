@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "weft/core/sign.hpp"
+#include "weft/tensor/concepts.hpp"
+#include "weft/tensor/derive.hpp"
+#include "weft/tensor/tensor.hpp"
+
+namespace weft {
+namespace detail::inline WEFT_ISA {
+
+/// A C++ number in an expression of type T. Beside 16-bit floats it stays a float.
+template <class T>
+struct Scalar {
+  using Value = T;
+  static constexpr Dims extents = {};
+  TypeOf<computed_in(dtype_v<T>)> value;
+
+  WEFT_INLINE static constexpr Shape<0> shape() { return {}; }
+};
+
+template <class E>
+concept IsScalar = std::same_as<std::remove_cvref_t<E>, Scalar<value_t<E>>>;
+
+/// A copy of a small tensor's slice whose extents are not all static.
+template <class T, class StaticExtents, std::size_t Rank, std::size_t Capacity>
+struct Gathered {
+  using Value = T;
+  static constexpr Dims extents = dims_of<StaticExtents, Rank>;
+  Shape<Rank> sizes;
+  T values[Capacity];
+
+  const Shape<Rank>& shape() const { return sizes; }
+  Shape<Rank> strides() const { return row_major_strides(sizes); }
+  static constexpr bool is_contiguous() { return true; }
+  const T* data() const { return values; }
+};
+
+template <class X, class T>
+WEFT_INLINE void gather(const X& x, T* out) {
+  auto element = x.begin();
+  const Index count = all_static(extents_v<X>) ? extents_v<X>.product() : x.size();
+  WEFT_UNROLL
+  for (Index at = 0; at < count; ++at, ++element) out[at] = *element;
+}
+
+/// The one rule for how a node holds an operand, so that no expression dangles: it shares a heap tensor's buffer,
+/// copies a small tensor's elements, borrows only from a View, and takes over another node.
+template <Expr X>
+WEFT_INLINE auto hold(X&& x) {
+  using T = value_t<X>;
+  constexpr Dims extents = extents_v<X>;
+  if constexpr (requires { std::remove_cvref_t<X>::Keep::capacity; }) {
+    if constexpr (all_static(extents)) {
+      TensorOf<X> copy(Uninitialized{}, x.shape());
+      gather(x, copy.data());
+      return copy;
+    } else {
+      Gathered<T, StaticExtentsOf<X>, extents.size(), std::remove_cvref_t<X>::Keep::capacity> copy{x.shape(), {}};
+      gather(x, copy.values);
+      return copy;
+    }
+  } else if constexpr (requires { x.buffer(); }) {
+    return Slice<const T, extents.size(), StaticExtentsOf<X>>(x.buffer(), x.data(), x.shape(), x.strides());
+  } else {
+    return std::remove_cvref_t<X>(std::forward<X>(x));
+  }
+}
+
+template <class E>
+inline constexpr Signs signs_of = within(dtype_v<value_t<E>>, {});
+template <class E>
+  requires requires { E::signs; }
+inline constexpr Signs signs_of<E> = E::signs;
+
+}  // namespace detail::inline WEFT_ISA
+
+inline namespace WEFT_ISA {
+
+template <Expr E>
+inline constexpr Sign sign_v = detail::signs_of<std::remove_cvref_t<E>>.sign;
+
+}  // namespace WEFT_ISA
+}  // namespace weft

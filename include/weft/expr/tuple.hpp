@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "weft/core/config.hpp"
+
+// A node's operands. std::tuple would multiply the compile time of every expression.
+
+namespace weft::detail::inline WEFT_ISA {
+
+template <std::size_t I, class T>
+struct Slot {
+  T value;
+};
+
+template <class Numbers, class... T>
+struct TupleOf;
+
+template <std::size_t... I, class... T>
+struct TupleOf<std::index_sequence<I...>, T...> : Slot<I, T>... {
+  template <class Function>
+  WEFT_INLINE decltype(auto) apply(const Function& function) const {
+    return function(Slot<I, T>::value...);
+  }
+};
+
+template <class... T>
+using Tuple = TupleOf<std::index_sequence_for<T...>, T...>;
+
+template <std::size_t I, class T>
+WEFT_INLINE const T& slot(const Slot<I, T>& tuple) {
+  return tuple.value;
+}
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <concepts>
+
+#include "weft/kernels/conv_direct.hpp"
+#include "weft/kernels/conv_weights.hpp"
+#include "weft/kernels/conv_winograd.hpp"
+#include "weft/kernels/plain.hpp"
+#include "weft/kernels/sweep_channels.hpp"
+#include "weft/kernels/sweep_planes.hpp"
+
+namespace weft::detail::inline WEFT_ISA {
+
+template <class T>
+void conv_depthwise(const Output<T>& output, const Array& input, const Filters& filters, const Window& window) {
+  Scratch scratch;
+  const Array pixels = with_contiguous_rows<T>(scratch, input);
+  const Index count = filters.taps * padded_cols<T>(filters.groups);
+  const T* weights = packed_form<T>(scratch, filters.weights, "depthwise", 0, count,
+                                    [&](T* form) { filters.pack_panel_by_taps(form, 0, filters.groups); });
+  ChannelSweep<T, WeightedFold>{pixels, window, weights}.run(output);
+}
+
+/// False if Winograd's method does not apply or would not pay.
+inline bool conv_winograd(const Output<float>& output, const Array& input, const Filters& filters,
+                          const Window& window) {
+  const Index size = winograd_size(filters, window, input.shape()[0]);
+  if (size == 0) return false;
+  Scratch scratch;
+  const Array pixels = with_contiguous_rows<float>(scratch, input);
+  if (size == 2) WinogradConv<2>(scratch, pixels, filters, window).run(output);
+  if (size == 4) WinogradConv<4>(scratch, pixels, filters, window).run(output);
+  return true;
+}
+
+/// Picks a convolution kernel, for operands whose shapes are known to fit. `bias` may be null.
+template <class T>
+WEFT_NOINLINE void conv(const Target& target, const Array& input, const Array& weights, const Array* bias,
+                        const Window& window, Index groups, bool allow_winograd) {
+  if (target.out.count() == 0) return;
+  Scratch scratch;
+  const Filters filters(weights, groups);
+  const T* biases = bias == nullptr ? nullptr : with_contiguous_rows<T>(scratch, *bias).template as<const T>();
+  if (filters.channels == 0 || !window.padding_is_affordable()) {
+    const Array result = temporary(scratch, input.type, target.out.shape());
+    plain_conv(result, input, weights, biases, window, groups);
+    return deliver(target, result);
+  }
+
+  const bool depthwise = filters.filters == 1 && filters.channels == 1;
+  const Index along_channels = depthwise ? groups : filters.filters;
+  const Dims planes = window.to_channels_first();
+  if ((depthwise || 2 * along_channels <= simd::lanes<T>)&&prefers_planes<T>(
+          input.permute(planes), target.out.permute(planes), window, along_channels)) {
+    const Array dense = dense_in_order<T>(scratch, weights, natural_order(weights.rank()));
+    return sweep_planes<T, WeightedFold>(target, input, window,
+                                         {dense.as<const T>(), biases, filters.filters, filters.channels}, false);
+  }
+
+  const Dims order = window.to_channels_last();
+  const Array pixels = input.permute(order);
+  const Output<T> output(scratch, target, order.part(0, window.rank + 1), window.channel_axis(), biases);
+  if (depthwise) return conv_depthwise(output, pixels, filters, window);
+  if constexpr (std::same_as<T, float>) {
+    if (allow_winograd && conv_winograd(output, pixels, filters, window)) return;
+  }
+  DirectConv<T>(scratch, pixels, filters, window).run(output);
+}
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,298 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "weft/core/parallel.hpp"
+#include "weft/kernels/conv_weights.hpp"
+#include "weft/kernels/gemm.hpp"
+#include "weft/kernels/window.hpp"
+#include "weft/kernels/winograd_transforms.hpp"
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// A 3×3 convolution of stride 1 in patches of Size × Size outputs. For a block of patches it transforms the input,
+/// multiplies by the transformed weights at each of the (Size + 2)² points, and transforms back.
+template <Index Size>
+class WinogradConv {
+ public:
+  static constexpr Index side = Size + 2;
+  static constexpr Index points = side * side;
+
+  /// `input` is [N, H, W, C], contiguous along C.
+  WinogradConv(Scratch& scratch, const Array& input, const Filters& filters, const Window& window)
+      : input_(input),
+        filters_(filters),
+        down_(window.axes[0]),
+        across_(window.axes[1]),
+        channels_(filters.channels),
+        patches_down_(ceil_div(down_.output, Size)),
+        patches_across_(ceil_div(across_.output, Size)),
+        weights_(packed_form<float>(scratch, filters.weights, "winograd", Size,
+                                    points * channels_ * padded_cols<float>(filters.filters),
+                                    [&](float* form) { transform_weights(form); })) {
+    auto* zeros = scratch.take<float>(padded_cols<float>(channels_));
+    for (Index channel = 0; channel < channels_; channel += n) simd::store(zeros + channel, P{});
+    zeros_ = zeros;
+  }
+
+  void run(const Output<float>& output) const {
+    const Index patches = input_.shape()[0] * patches_down_ * patches_across_;
+    const Index panels = ceil_div(filters_.filters, width);
+    const double cycles = product_cycles<float>(points * patches, filters_.filters, channels_);
+    const Index block = block_size(patches, threads_for(cycles));
+    parallel_for(ceil_div(patches, block) * panels, cycles, [&](Index begin, Index end) {
+      Scratch scratch;
+      Work work{scratch, {scratch, output, block * Size * Size * width}};
+      // An odd number of lines between the points keeps them from competing for one cache set.
+      work.input_step = (block * padded_cols<float>(channels_) + 15) / 16 * 16 | 16;
+      work.product_step = (block * width + 15) / 16 * 16 | 16;
+      work.inputs = scratch.take<float>(points * work.input_step);
+      work.products = scratch.take<float>(points * work.product_step);
+      work.rows = scratch.take<const float*>(block);
+      for (Index patch = 0; patch < block; ++patch)
+        work.rows[patch] = work.inputs + patch * padded_cols<float>(channels_);
+      for (Index job = begin; job < end; ++job) {
+        const Index first = job / panels * block;
+        const Index count = lesser(block, patches - first);
+        const Index col = job % panels * width;
+        for (Index patch = 0; patch < count && (job == begin || col == 0); ++patch) {
+          transform_patch(work, patch, locate(first + patch));
+        }
+        multiply(work, count, col);
+        write_patches(work, first, count, col);
+      }
+    });
+  }
+
+ private:
+  using P = simd::Pack<float>;
+  static constexpr Index n = simd::lanes<float>;
+  static constexpr Index width = panel_cols<float>;
+
+  /// The first output of a patch.
+  struct Corner {
+    Index image, y, x;
+  };
+
+  /// One thread's memory.
+  struct Work {
+    Scratch& scratch;
+    Output<float>::Writer writer;
+    float* inputs = nullptr;    ///< [point][patch][channel]
+    float* products = nullptr;  ///< [point][patch][column of the panel]
+    const float** rows = nullptr;
+    Index input_step = 0;
+    Index product_step = 0;
+    const float* direct_weights = nullptr;
+  };
+
+  /// Few enough patches for their transforms to stay in L2, and enough to pay for streaming the weights once.
+  Index block_size(Index patches, int threads) const {
+    const Index fitting = 384 * 1024 / (points * (channels_ + width) * Index{sizeof(float)});
+    const Index wanted = greater(fitting / tile_rows, channels_ * filters_.filters > 128 * 128 ? 6 : 3) * tile_rows;
+    const Index blocks = ceil_div(patches, wanted);
+    if (blocks == 1) return patches;
+    return round_up(ceil_div(patches, round_up(blocks, threads)), tile_rows);
+  }
+
+  Corner locate(Index patch) const {
+    const Index line = patch / patches_across_;
+    return {line / patches_down_, line % patches_down_ * Size, patch % patches_across_ * Size};
+  }
+
+  /// For each panel, a packed panel for each point.
+  void transform_weights(float* form) const {
+    Scratch scratch;
+    auto* taps = scratch.take<float>(9 * channels_ * width);
+    for (Index col = 0; col < filters_.filters; col += width) {
+      filters_.pack_panel_by_taps(taps, col, lesser(width, filters_.filters - col));
+      const Index size = channels_ * panel_width<float>(col, filters_.filters);
+      float* panels = form + col * channels_ * points;
+      for (Index at = 0; at < size; at += n) {
+        transform_square<side, 3, Winograd<Size>::transform_filter>(
+            [=](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(taps + (y * 3 + x) * size + at); },
+            [=](Index y, Index x, P u) WEFT_INLINE_LAMBDA { simd::store(panels + (y * side + x) * size + at, u); });
+      }
+    }
+  }
+
+  WEFT_INLINE void point_at_pixels(const float* (&pixels)[side][side], Corner corner) const {
+    const float* image = input_.as<const float>() + corner.image * input_.strides()[0];
+    for (Index row = 0; row < side; ++row) {
+      const Index y = down_.position(corner.y, row);
+      WEFT_UNROLL
+      for (Index col = 0; col < side; ++col) {
+        const Index x = across_.position(corner.x, col);
+        const bool inside = y >= 0 && y < down_.input && x >= 0 && x < across_.input;
+        pixels[row][col] = inside ? image + y * input_.strides()[1] + x * input_.strides()[2] : zeros_;
+      }
+    }
+  }
+
+  WEFT_NOINLINE void transform_patch(const Work& work, Index patch, Corner corner) const {
+    const float* pixels[side][side];
+    point_at_pixels(pixels, corner);
+    const Index channels = channels_;
+    const Index step = work.input_step;
+    float* first = work.inputs + patch * padded_cols<float>(channels);
+    for (Index next = 0; next < channels; next += n) {
+      const Index channel = lesser(next, channels - n);  // the last vector may overlap the one before
+      float* to = first + channel;
+      transform_square<side, side, Winograd<Size>::transform_input>(
+          [&](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(pixels[y][x] + channel); },
+          [&](Index y, Index x, P v) WEFT_INLINE_LAMBDA {
+            to += y + x > 0 ? step : 0;
+            simd::store(to, v);
+          });
+    }
+  }
+
+  WEFT_NOINLINE void multiply(const Work& work, Index patches, Index col) const {
+    const Index cols = panel_width<float>(col, filters_.filters);
+    const Index start = 0;
+    TileJob<float> job{};
+    job.segments = &start;
+    job.segment_count = 1;
+    job.segment_length = channels_;
+    job.panel_step = cols;
+    job.prefetch_step = prefetch_step_for(cols * Index{sizeof(float)}, ceil_div(patches, tile_rows));
+    auto finish = Finish<float>::storing(nullptr, width);
+    for (Index point = 0; point < points; ++point) {
+      job.shift = point * work.input_step;
+      job.panel = weights_ + (col * points + point * cols) * channels_;
+      job.prefetch = reinterpret_cast<std::uintptr_t>(job.panel + cols * channels_);
+      finish.out = work.products + point * work.product_step;
+      for (Index row = 0, height = 0; row < patches; row += height) {
+        height = next_tile_rows(patches - row);
+        job.rows = work.rows + row;
+        multiply_any_tile(job, finish, row, 0, height, cols);
+        job.prefetch += job.prefetch_step * static_cast<std::uintptr_t>(channels_);
+      }
+    }
+  }
+
+  /// Writes the patches in runs that share their output lines.
+  void write_patches(Work& work, Index first, Index count, Index col) const {
+    const Index cols = lesser(width, filters_.filters - col);
+    for (Index patch = 0; patch < count;) {
+      Corner corner = locate(first + patch);
+      const Index run = lesser(count - patch, patches_across_ - corner.x / Size);
+      const Index row = (corner.image * down_.output + corner.y) * across_.output + corner.x;
+      const Index pixels = lesser(run * Size, across_.output - corner.x);
+      const Finish<float> finish =
+          work.writer.open({row, pixels, col, cols, lesser(Size, down_.output - corner.y), across_.output});
+      for (Index pixel = 0; pixel < pixels; pixel += Size, corner.x += Size) {
+        write_patch(work, patch++, corner, col, cols, finish, pixel);
+      }
+      work.writer.close();
+    }
+  }
+
+  /// The transform mixes all of a patch's inputs. Its results stand only if they are finite, so that no NaN or infinity
+  /// spreads, and if they are not much smaller than the products, whose rounding errors they inherit.
+  WEFT_INLINE static bool is_trustworthy(P result_energy, P product_energy) {
+    constexpr float most_cancellation = 16;
+    const float margin =
+        simd::sum_lanes(simd::mul_add(result_energy, simd::like<P>(most_cancellation), -product_energy));
+    return margin >= 0 && margin <= (std::numeric_limits<float>::max)();
+  }
+
+  WEFT_NOINLINE void write_patch(Work& work, Index patch, Corner corner, Index col, Index cols,
+                                 const Finish<float>& finish, Index row) const {
+    const Index height = lesser(Size, down_.output - corner.y);
+    const Index length = lesser(Size, across_.output - corner.x);
+    const Index line_step = work.writer.band_row(1);
+    const Index step = work.product_step;
+    for (Index offset = 0; offset < cols; offset += n) {
+      const float* products = work.products + patch * width + offset;
+      P results[Size][Size];
+      P product_energy[side] = {};
+      P result_energy[Size] = {};
+      transform_square<Size, side, Winograd<Size>::transform_output>(
+          [&](Index y, Index x) WEFT_INLINE_LAMBDA {
+            const P m = simd::load(products + (y * side + x) * step);
+            if (y > 0 && y <= Size && x > 0 && x <= Size)
+              product_energy[x % 2] = simd::mul_add(m, m, product_energy[x % 2]);
+            return m;
+          },
+          [&](Index y, Index x, P value) WEFT_INLINE_LAMBDA {
+            results[y][x] = value;
+            if (y < height && x < length) result_energy[x % 2] = simd::mul_add(value, value, result_energy[x % 2]);
+          });
+      const bool trusted = is_trustworthy(result_energy[0] + result_energy[1], product_energy[0] + product_energy[1]);
+      if (trusted && height == Size && length == Size && offset + n <= cols) [[likely]] {
+        finish.store_square(row, offset, results, line_step);
+        continue;
+      }
+      alignas(cache_line) float block[Size * Size * n];
+      WEFT_UNROLL
+      for (Index at = 0; at < Size * Size; ++at) simd::store(block + at * n, results[at / Size][at % Size]);
+      if (!trusted) convolve_directly(work, block, corner, col, offset);
+      for (Index y = 0; y < height; ++y) {
+        finish.store_block(row + y * line_step, offset, block + y * Size * n, n, length, lesser(n, cols - offset));
+      }
+    }
+  }
+
+  /// One vector of filters over one patch, tap by tap.
+  WEFT_NOINLINE void convolve_directly(Work& work, float* block, Corner corner, Index col, Index offset) const {
+    if (work.direct_weights == nullptr) work.direct_weights = filters_.packed_for_direct<float>(work.scratch);
+    const float* pixels[side][side];
+    point_at_pixels(pixels, corner);
+    const Index start = 0;
+    const Index step = panel_width<float>(col, filters_.filters);
+    const auto finish = Finish<float>::storing(block, n);
+    for (Index tap = 0; tap < 9; ++tap) {
+      const float* panel = work.direct_weights + (col * 9 + tap * step) * channels_ + offset;
+      for (Index y = 0; y < Size; ++y) {
+        const float* earlier = tap == 0 ? nullptr : block + y * Size * n;
+        const TileJob<float> job = {
+            &pixels[y + tap / 3][tap % 3], &start, 1, channels_, 0, panel, step, 0, 0, earlier, n};
+        multiply_any_tile(job, finish, y * Size, 0, Size, n);
+      }
+    }
+  }
+
+  const Array& input_;
+  const Filters& filters_;
+  const WindowAxis& down_;
+  const WindowAxis& across_;
+  Index channels_;
+  Index patches_down_;
+  Index patches_across_;
+  const float* weights_;
+  const float* zeros_;
+};
+
+/// The Winograd patch size that a cost model prefers, or 0 for direct convolution.
+inline Index winograd_size(const Filters& filters, const Window& window, Index images) {
+  constexpr Index n = simd::lanes<float>;
+  bool applies = window.rank == 2 && filters.groups == 1 && filters.channels >= n && filters.weights.cache != nullptr;
+  for (const WindowAxis& axis : window) applies &= axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
+  if (!applies) return 0;
+
+  // In a whole network the weights come from memory, and Winograd's are larger. That decides for small images.
+  constexpr double memory_bytes_a_cycle = 8;
+  const auto product = [&](Index points, Index rows) {
+    const double compute = product_cycles<float>(points * rows, filters.filters, filters.channels);
+    const double streaming =
+        static_cast<double>(points * filters.channels * filters.filters) * sizeof(float) / memory_bytes_a_cycle;
+    return compute > streaming ? compute : streaming;
+  };
+  Index best = 0;
+  double least = product(9, images * window.outputs());
+  for (const Index size : {2, 4}) {
+    constexpr Index cycles_a_transformed_vector = 3;
+    const Index points = (size + 2) * (size + 2);
+    const Index patches = images * ceil_div(window.axes[0].output, size) * ceil_div(window.axes[1].output, size);
+    const Index vectors = patches * points * (ceil_div(filters.channels, n) + ceil_div(filters.filters, n));
+    const double cycles = product(points, patches) + static_cast<double>(vectors * cycles_a_transformed_vector);
+    if (cycles < least) best = size;
+    if (cycles < least) least = cycles;
+  }
+  return best;
+}
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <concepts>
+#include <limits>
+
+#include "weft/simd/native.hpp"
+#include "weft/simd/pack.hpp"
+
+// The ways of combining values that reductions and pooling share.
+
+namespace weft::detail::inline WEFT_ISA {
+
+struct SumFold {
+  template <class T>
+  static constexpr T identity = 0;
+
+  template <class P>
+  WEFT_INLINE P operator()(P total, P x) const {
+    return total + x;
+  }
+};
+
+struct MaxFold {
+  template <class T>
+  static constexpr T identity = std::floating_point<T> ? -std::numeric_limits<T>::infinity()
+                                                       : std::numeric_limits<T>::lowest();
+
+  template <class P>
+  WEFT_INLINE P operator()(P best, P x) const {
+    return simd::maximum(best, x);
+  }
+  template <class V>
+  WEFT_INLINE static auto beats(V x, V best) {
+    return x > best;
+  }
+};
+
+struct MinFold {
+  template <class T>
+  static constexpr T identity = std::floating_point<T> ? std::numeric_limits<T>::infinity()
+                                                       : (std::numeric_limits<T>::max)();
+
+  template <class P>
+  WEFT_INLINE P operator()(P best, P x) const {
+    return simd::minimum(best, x);
+  }
+  template <class V>
+  WEFT_INLINE static auto beats(V x, V best) {
+    return x < best;
+  }
+};
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+
+#include "weft/core/array.hpp"
+#include "weft/core/parallel.hpp"
+#include "weft/kernels/block_runner.hpp"
+#include "weft/kernels/loop.hpp"
+#include "weft/kernels/source.hpp"
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// If an input is contiguous along some outer axis instead of the columns, makes that axis the rows.
+inline bool expose_transposed_input(Loop& loop) {
+  for (const Track& input : loop.tracks.subspan(1)) {
+    if (magnitude(loop.col_step(input)) <= 1) continue;
+    for (std::size_t axis = 0; axis + 1 < loop.rank; ++axis) {
+      if (magnitude(input.steps[axis]) != 1) continue;
+      loop.swap_axes(axis, loop.rank - 2);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Writes `source` to every element of `out`. An input may overlap `out` only by being the same elements.
+WEFT_NOINLINE inline void map(const Array& out, const Source& source) {
+  const Index count = out.count();
+  if (count == 0) return;
+  Scratch scratch;
+  Loop loop(scratch, out, source.inputs);
+  loop.append_merged(out.shape(), memory_order(out.layout));
+  while (loop.rank < 2) {
+    loop.append_unit_axis();
+    loop.swap_axes(0, loop.rank - 1);
+  }
+  const bool transposed = expose_transposed_input(loop);
+
+  // Blocks are the units that threads share. Transposed ones are squarish, so that both sides read whole lines.
+  constexpr Index block_elements = 32768;
+  const Index block_cols =
+      lesser(loop.cols(), transposed ? greater(256, block_elements / loop.rows()) / 64 * 64 : block_elements);
+  const Index block_rows =
+      lesser(loop.rows(), transposed ? round_up(block_elements / block_cols, 64) : block_elements / block_cols);
+  const Index col_blocks = ceil_div(loop.cols(), block_cols);
+  const Index row_blocks = ceil_div(loop.rows(), block_rows);
+  const std::size_t outer = loop.rank - 2;
+
+  const double cycles = static_cast<double>(count) * source.formula.cycles;
+  parallel_for(loop.count(outer) * row_blocks * col_blocks, cycles, [&](Index begin, Index end) {
+    Scratch local;
+    BlockRunner runner(local, loop, source);
+    Index position[max_loop_rank];
+    for (Index block = begin; block < end; ++block) {
+      loop.locate(position, 0, outer, block / (row_blocks * col_blocks));
+      const Index row = position[outer] = block / col_blocks % row_blocks * block_rows;
+      const Index col = position[outer + 1] = block % col_blocks * block_cols;
+      runner.run(position, lesser(block_rows, loop.rows() - row), lesser(block_cols, loop.cols() - col),
+                 loop.grid(loop.tracks[0], position));
+    }
+  });
+}
+
+/// Copies `from`, which broadcasts, between any two layouts that do not overlap.
+template <class T>
+void copy(const Array& to, const Array& from) {
+  map(to, source_of<T>(from));
+}
+
+template <class T>
+void fill(const Array& to, T value) {
+  copy<T>(to, array_of(&value, {}));
+}
+
+/// `array` itself if it is dense with its axes in `order`, else such a copy in `scratch`.
+template <class T>
+Array dense_in_order(Scratch& scratch, const Array& array, const Dims& order) {
+  if (array.permute(order).layout.is_contiguous()) return array;
+  const Array dense = temporary(scratch, array.type, array.shape(), order);
+  copy<T>(dense, array);
+  return dense;
+}
+
+/// `array` itself if it is contiguous along its last axis, else a row-major copy in `scratch`.
+template <class T>
+Array with_contiguous_rows(Scratch& scratch, const Array& array) {
+  if (array.strides().back() == 1 || array.shape().back() == 1) return array;
+  return dense_in_order<T>(scratch, array, natural_order(array.rank()));
+}
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,225 @@
+#pragma once
+
+#include <cstddef>
+
+#include "weft/core/array.hpp"
+#include "weft/core/parallel.hpp"
+#include "weft/kernels/block_runner.hpp"
+#include "weft/kernels/loop.hpp"
+#include "weft/kernels/source.hpp"
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// What a reduction does to one block. States are opaque, `state_bytes` for each output.
+struct Reducer {
+  /// Makes a state from each row, or each column. `first` is the block's position along the reduced axis.
+  using Fold = void (*)(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states);
+
+  Fold fold_each_row;
+  Fold fold_each_column;
+  void (*combine)(std::byte* states, const std::byte* later_states, Index count);
+  /// Stores results `step` elements apart. `terms` values went into each.
+  void (*finish)(std::byte* out, Index step, std::byte* states, Index count, Index terms);
+  Index state_bytes;
+};
+
+/// Cuts a reduction into blocks and combines them pairwise, in a tree that depends on the shapes and layouts alone.
+class Reduction {
+ public:
+  /// `out` has the rank of `shape`, with extent 1 on the reduced axes. `shape` is not empty.
+  Reduction(Scratch& scratch, const Array& out, const Dims& shape, const Source& source, const Reducer& reducer)
+      : source_(source), reducer_(reducer), loop_(scratch, out, source.inputs), terms_(shape.product() / out.count()) {
+    loop_.append_merged(shape, reading_order(shape, source));
+    arrange_axes();
+    choose_blocks();
+  }
+
+  WEFT_NOINLINE void run() const {
+    const double cycles = static_cast<double>(loop_.count(loop_.rank)) * source_.formula.cycles / 2;
+    const int threads = threads_for(cycles);
+    if (threads > 1 && jobs_ < 4 * threads && blocks_ >= branches) return run_sharing_each_job(cycles);
+    parallel_for(jobs_, cycles, [&](Index begin, Index end) {
+      Scratch scratch;
+      Worker worker(scratch, *this);
+      std::byte* states = take_states(scratch, tree_depth());
+      for (Index job = begin; job < end; ++job) {
+        worker.start(job);
+        worker.fold(0, blocks_, states);
+        worker.finish(states);
+      }
+    });
+  }
+
+ private:
+  /// The subtrees that threads share when there are few outputs.
+  static constexpr Index branches = 64;
+
+  /// Folds the blocks of one job: a run of neighbouring outputs.
+  class Worker {
+   public:
+    Worker(Scratch& scratch, const Reduction& plan)
+        : plan_(plan), loop_(plan.loop_), runner_(scratch, loop_, plan.source_) {}
+
+    void start(Index job) {
+      const Index runs = ceil_div(loop_.extents[plan_.kept_], plan_.width_);
+      loop_.locate(position_, 0, plan_.outer_kept_, job / runs);
+      position_[plan_.kept_] = job % runs * plan_.width_;
+      width_ = lesser(plan_.width_, loop_.extents[plan_.kept_] - position_[plan_.kept_]);
+    }
+
+    /// Each level of the recursion uses one more set of states after `states`.
+    void fold(Index first, Index last, std::byte* states) {
+      if (last - first == 1) return fold_block(first, states);
+      const Index middle = first + (last - first) / 2;
+      std::byte* later = states + plan_.states_bytes();
+      fold(first, middle, states);
+      fold(middle, last, later);
+      combine(states, later);
+    }
+
+    void combine(std::byte* states, const std::byte* later) const { plan_.reducer_.combine(states, later, width_); }
+
+    void finish(std::byte* states) const {
+      const Track& out = loop_.tracks[0];
+      plan_.reducer_.finish(loop_.grid(out, position_).data, out.steps[plan_.kept_], states, width_, plan_.terms_);
+    }
+
+   private:
+    void fold_block(Index block, std::byte* states) {
+      const Index runs = ceil_div(loop_.extents[plan_.reduced_], plan_.depth_);
+      loop_.locate(position_, plan_.outer_kept_, loop_.rank - 2, block / runs);
+      const Index first = position_[plan_.reduced_] = block % runs * plan_.depth_;
+      const Index depth = lesser(plan_.depth_, loop_.extents[plan_.reduced_] - first);
+      if (plan_.reduced_ > plan_.kept_) {
+        plan_.reducer_.fold_each_row(runner_.fetch(position_, width_, depth), width_, depth, first, states);
+      } else {
+        plan_.reducer_.fold_each_column(runner_.fetch(position_, depth, width_), depth, width_, first, states);
+      }
+    }
+
+    const Reduction& plan_;
+    const Loop& loop_;
+    BlockRunner runner_;
+    Index position_[max_loop_rank] = {};
+    Index width_ = 0;
+  };
+
+  /// The order in which the largest input lies in memory.
+  static Dims reading_order(const Dims& shape, const Source& source) {
+    for (const Array& input : source.inputs) {
+      if (input.shape() == shape) return memory_order(input.layout);
+    }
+    return natural_order(shape.size());
+  }
+
+  bool is_reduced(std::size_t axis) const { return loop_.tracks[0].steps[axis] == 0; }
+
+  /// Brings the innermost axis of one kind among the first `axes` to the end, or appends one of extent 1.
+  void expose(bool reduced, std::size_t axes) {
+    for (std::size_t axis = axes; axis-- > 0;) {
+      if (is_reduced(axis) == reduced) return loop_.make_innermost(axis);
+    }
+    loop_.append_unit_axis();
+  }
+
+  /// Orders the axes: outer kept ones, outer reduced ones, then one of each kind as the rows and the columns.
+  void arrange_axes() {
+    if (loop_.rank == 0) loop_.append_unit_axis();
+    bool columns_reduced = is_reduced(loop_.rank - 1);
+    expose(!columns_reduced, loop_.rank - 1);
+    // Columns are what fills the vectors, so a very short contiguous axis is worth transposing away.
+    const Index contiguous = loop_.rows();
+    if (contiguous < simd::lanes<float> / 2 && loop_.cols() > contiguous) {
+      columns_reduced = !columns_reduced;
+    } else {
+      loop_.swap_axes(loop_.rank - 2, loop_.rank - 1);
+    }
+    reduced_ = loop_.rank - (columns_reduced ? 1 : 2);
+    kept_ = loop_.rank - (columns_reduced ? 2 : 1);
+    for (std::size_t axis = 0; axis + 2 < loop_.rank; ++axis) {
+      if (!is_reduced(axis)) loop_.swap_axes(axis, outer_kept_++);
+    }
+  }
+
+  /// A block adds at most 64 values in sequence in each lane of each accumulator, which bounds the rounding error.
+  void choose_blocks() {
+    const bool in_place = BlockRunner::reads_in_place(loop_, source_.formula);
+    const Index room = in_place ? 65536 : BlockRunner::capacity;
+    const Index kept = loop_.extents[kept_];
+    const Index reduced = loop_.extents[reduced_];
+    if (reduced_ > kept_) {
+      const bool interleaved =
+          !in_place && !loop_.tracks.subspan(1).empty() && magnitude(loop_.row_step(loop_.tracks[1])) == 1 && kept <= 8;
+      depth_ = lesser(reduced, in_place ? 256 * simd::lanes<float> : room / (interleaved ? kept : 1) / 64 * 64);
+      width_ = lesser(kept, depth_ < reduced && !interleaved ? 1 : lesser(room / depth_, 256));
+    } else {
+      width_ = lesser(kept, in_place ? 1024 : room / lesser(reduced, 8) / 64 * 64);
+      depth_ = lesser(reduced, lesser(room / width_, 256));
+    }
+    const Index outer_kept = loop_.count(outer_kept_);
+    jobs_ = outer_kept * ceil_div(kept, width_);
+    blocks_ = loop_.count(loop_.rank - 2) / outer_kept * ceil_div(reduced, depth_);
+  }
+
+  Index states_bytes() const { return round_up(width_ * reducer_.state_bytes, cache_line); }
+  Index tree_depth() const { return 1 + static_cast<Index>(std::bit_width(static_cast<std::size_t>(blocks_))); }
+  std::byte* take_states(Scratch& scratch, Index sets) const { return scratch.take<std::byte>(sets * states_bytes()); }
+
+  /// The first block of a branch, by the same halving that `fold` does.
+  Index branch_start(Index branch) const {
+    Index first = 0;
+    Index last = blocks_;
+    for (Index bit = branches / 2; bit > 0; bit /= 2) ((branch & bit) != 0 ? first : last) = first + (last - first) / 2;
+    return branch == branches ? blocks_ : first;
+  }
+
+  void run_sharing_each_job(double cycles) const {
+    Scratch scratch;
+    std::byte* results = take_states(scratch, jobs_ * branches);
+    const auto result = [&](Index number) { return results + number * states_bytes(); };
+    parallel_for(jobs_ * branches, cycles, [&](Index begin, Index end) {
+      Scratch local;
+      Worker worker(local, *this);
+      std::byte* states = take_states(local, tree_depth());
+      for (Index number = begin; number < end; ++number) {
+        worker.start(number / branches);
+        worker.fold(branch_start(number % branches), branch_start(number % branches + 1), states);
+        __builtin_memcpy(result(number), states, static_cast<std::size_t>(states_bytes()));
+      }
+    });
+    Worker worker(scratch, *this);
+    for (Index job = 0; job < jobs_; ++job) {
+      worker.start(job);
+      for (Index gap = 1; gap < branches; gap *= 2) {
+        for (Index at = job * branches; at < (job + 1) * branches; at += 2 * gap)
+          worker.combine(result(at), result(at + gap));
+      }
+      worker.finish(result(job * branches));
+    }
+  }
+
+  const Source& source_;
+  const Reducer& reducer_;
+  Loop loop_;
+  Index terms_;
+  std::size_t outer_kept_ = 0;  ///< how many of the outer axes are kept
+  std::size_t kept_ = 0;        ///< the kept one of the last two axes
+  std::size_t reduced_ = 0;     ///< the other
+  Index width_ = 0;             ///< outputs in a job
+  Index depth_ = 0;             ///< terms of each in a block
+  Index jobs_ = 0;
+  Index blocks_ = 0;  ///< in each job
+};
+
+/// Reduces `source`, of the non-empty `shape`, over `axes`. `out` may keep those axes with extent 1 or lack them.
+WEFT_NOINLINE inline void reduce(const Array& out, const Dims& shape, AxisSet axes, const Source& source,
+                                 const Reducer& reducer) {
+  Array kept = out;
+  for (std::size_t axis = 0; axis < shape.size() && out.rank() < shape.size(); ++axis) {
+    if (holds(axes, axis)) kept.layout = kept.layout.unsqueeze(static_cast<Index>(axis));
+  }
+  Scratch scratch;
+  Reduction(scratch, kept, shape, source, reducer).run();
+}
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,156 @@
+#pragma once
+
+#include <cstddef>
+
+#include "weft/kernels/copy_block.hpp"
+#include "weft/kernels/folds.hpp"
+#include "weft/kernels/reduce.hpp"
+#include "weft/simd/memory.hpp"
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// Folds contiguous values into one.
+template <class Fold, class T>
+WEFT_INLINE T fold_row(const T* row, Index length) {
+  constexpr Index n = simd::lanes<T>;
+  const Fold fold;
+  const auto identity = simd::splat(Fold::template identity<T>);
+  auto total = identity;
+  Index done = 0;
+  if (length >= 4 * n) {  // four chains hide the latency of one
+    simd::Pack<T> chains[4] = {identity, identity, identity, identity};
+    for (; done + 4 * n <= length; done += 4 * n) {
+      WEFT_UNROLL
+      for (Index chain = 0; chain < 4; ++chain) chains[chain] = fold(chains[chain], simd::load(row + done + chain * n));
+    }
+    total = fold(fold(chains[0], chains[1]), fold(chains[2], chains[3]));
+  }
+  simd::for_each_vector<n>(length - done, [&](Index at, auto count) WEFT_INLINE_LAMBDA {
+    total = fold(total, simd::keep_first(simd::load<T>(row + done + at, count), count, identity));
+  });
+  return simd::fold_lanes(total, fold);
+}
+
+/// The reducer whose state is one value: a sum, a mean, a maximum or a minimum.
+template <class Fold, class T, bool Average = false>
+struct ValueReducer {
+  static constexpr Index n = simd::lanes<T>;
+
+  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
+    const auto* values = reinterpret_cast<const T*>(block.data);
+    for (Index row = 0; row < rows; ++row) {
+      reinterpret_cast<T*>(states)[row] = fold_row<Fold>(values + row * block.row_step, cols);
+    }
+  }
+
+  static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
+    const Fold fold;
+    const Index step = block.row_step;
+    auto* totals = reinterpret_cast<T*>(states);
+    const auto* row = reinterpret_cast<const T*>(block.data);
+    // States are padded to whole vectors, so only the block is read with a count.
+    for (Index col = 0; col < cols; col += n) simd::store(totals + col, simd::splat(Fold::template identity<T>));
+    for (; rows >= 4; rows -= 4, row += rows > 0 ? 4 * step : 0) {
+      simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
+        const auto at = [=](Index below) WEFT_INLINE_LAMBDA { return simd::load<T>(row + below * step + col, count); };
+        simd::store(totals + col, fold(simd::load(totals + col), fold(fold(at(0), at(1)), fold(at(2), at(3)))));
+      });
+    }
+    for (Index last = 0; last < rows; ++last)
+      combine(states, reinterpret_cast<const std::byte*>(row + last * step), cols);
+  }
+
+  static void combine(std::byte* states, const std::byte* later_states, Index length) {
+    auto* totals = reinterpret_cast<T*>(states);
+    const auto* later = reinterpret_cast<const T*>(later_states);
+    if (length == 1) return simd::store(totals, Fold{}(simd::load<T, 1>(totals), simd::load<T, 1>(later)));
+    simd::for_each_vector<n>(length, [=](Index at, auto count) WEFT_INLINE_LAMBDA {
+      simd::store(totals + at, Fold{}(simd::load(totals + at), simd::load<T>(later + at, count)));
+    });
+  }
+
+  static void finish(std::byte* out, Index step, std::byte* states, Index count, Index terms) {
+    auto* totals = reinterpret_cast<T*>(states);
+    if constexpr (Average) {
+      const auto divisor = simd::splat(static_cast<T>(terms));
+      for (Index at = 0; at < count; at += n) simd::store(totals + at, simd::load(totals + at) / divisor);
+    }
+    copy_block<T>({reinterpret_cast<T*>(out), 0, step}, {totals, 0, 1}, 1, count);
+  }
+
+  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(T)};
+};
+
+/// The reducer that finds where the maximum or minimum is, along one axis: the first on a tie, and the first NaN.
+template <class Fold, class T>
+struct PositionReducer {
+  static constexpr Index n = simd::lanes<T>;
+
+  struct State {
+    T value;
+    Index position;
+  };
+
+  /// Works on numbers and on packs.
+  template <class V>
+  WEFT_INLINE static auto replaces(V later, V best) {
+    // NOLINTNEXTLINE(misc-redundant-expression): these test for NaN.
+    return Fold::beats(later, best) | ((later != later) & (best == best));
+  }
+
+  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states) {
+    for (Index row = 0; row < rows; ++row) {
+      const T* values = reinterpret_cast<const T*>(block.data) + row * block.row_step;
+      const T best = fold_row<Fold>(values, cols);
+      reinterpret_cast<State*>(states)[row] = {best, first + find(values, cols, best)};
+    }
+  }
+
+  static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states) {
+    using Row = simd::UnsignedOfSize<sizeof(T)>;  // a block has at most 256 rows
+    simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
+      const T* values = reinterpret_cast<const T*>(block.data) + col;
+      auto best = simd::load<T>(values, count);
+      simd::Pack<Row> best_row{};
+      for (Index row = 1; row < rows; ++row) {
+        const auto value = simd::load<T>(values + row * block.row_step, count);
+        const auto better = replaces(value, best);
+        best = simd::select(better, value, best);
+        best_row = simd::select(better, simd::splat(static_cast<Row>(row)), best_row);
+      }
+      for (Index lane = 0; lane < lesser(n, cols - col); ++lane) {
+        reinterpret_cast<State*>(states)[col + lane] = {best.raw[lane], first + static_cast<Index>(best_row.raw[lane])};
+      }
+    });
+  }
+
+  static void combine(std::byte* states, const std::byte* later_states, Index count) {
+    auto* best = reinterpret_cast<State*>(states);
+    const auto* later = reinterpret_cast<const State*>(later_states);
+    for (Index at = 0; at < count; ++at) {
+      if (replaces(later[at].value, best[at].value) != 0) best[at] = later[at];
+    }
+  }
+
+  static void finish(std::byte* out, Index step, std::byte* states, Index count, Index /*terms*/) {
+    for (Index at = 0; at < count; ++at) {
+      reinterpret_cast<Index*>(out)[at * step] = reinterpret_cast<const State*>(states)[at].position;
+    }
+  }
+
+  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(State)};
+
+ private:
+  /// The first value that equals `best` or is NaN. There is one.
+  WEFT_INLINE static Index find(const T* values, Index length, T best) {
+    Index found = 0;
+    for (;; found += n) {
+      const bool last = found + n >= length;
+      const auto pack = last ? simd::load<T>(values + found, length - found) : simd::load(values + found);
+      const Index lane = simd::first_lane((pack == simd::splat(best)) | simd::is_nan(pack));
+      if (lane < n || last) return found + lane;
+    }
+  }
+};
+
+}  // namespace weft::detail::inline WEFT_ISA

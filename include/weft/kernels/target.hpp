@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+
+#include "weft/core/array.hpp"
+#include "weft/kernels/source.hpp"
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// An epilogue simple enough to apply in registers: up to two inputs added in order, then a clamp.
+struct SimpleEpilogue {
+  std::size_t addends[2] = {};
+  std::size_t addend_count = 0;
+  bool clamped = false;
+  double low = 0;
+  double high = 0;
+};
+
+/// Where the result of a matmul, convolution or pooling goes: through an elementwise epilogue, into `out`.
+struct Target {
+  Array out;
+  Source epilogue;
+  std::size_t result_input;      ///< the input of the epilogue that the result is; its array is a placeholder
+  const SimpleEpilogue* simple;  ///< the epilogue once more, if it is that simple
+};
+
+template <class T>
+inline constexpr Array result_placeholder = {nullptr, dtype_v<T>, {}, nullptr};
+
+inline constexpr SimpleEpilogue no_epilogue;
+
+/// The target that just stores the result.
+template <class T>
+Target target_of(const Array& out) {
+  return {out, source_of<T>(result_placeholder<T>), 0, &no_epilogue};
+}
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,112 @@
+#pragma once
+
+#include "weft/simd/native.hpp"
+#include "weft/simd/pack.hpp"
+
+// Winograd's F(m, 3) in one dimension: m outputs of a 3-tap filter from m + 2 products. Each function maps a line of
+// packs to another, and `transform_square` applies it along both axes.
+
+namespace weft::detail::inline WEFT_ISA {
+
+template <Index Outputs>
+struct Winograd;
+
+/// Evaluates at 0, 1, -1 and infinity.
+template <>
+struct Winograd<2> {
+  using P = simd::Pack<float>;
+
+  WEFT_INLINE static void transform_input(P (&v)[4], const P (&d)[4]) {
+    v[0] = d[0] - d[2];
+    v[1] = d[2] + d[1];
+    v[2] = d[2] - d[1];
+    v[3] = d[3] - d[1];
+  }
+
+  WEFT_INLINE static void transform_filter(P (&u)[4], const P (&g)[3]) {
+    const P half = simd::like<P>(0.5);
+    u[0] = g[0];
+    u[1] = (g[0] + g[2] + g[1]) * half;
+    u[2] = (g[0] + g[2] - g[1]) * half;
+    u[3] = g[2];
+  }
+
+  WEFT_INLINE static void transform_output(P (&y)[2], const P (&m)[4]) {
+    y[0] = m[0] + m[1] + m[2];
+    y[1] = m[1] - m[2] + m[3];
+  }
+};
+
+/// Evaluates at 0, ±a, ±b and infinity. These points are nearly reciprocal, which keeps the rounding errors lower than
+/// the textbook's ±1 and ±2 do, and their powers are exact in binary.
+template <>
+struct Winograd<4> {
+  using P = simd::Pack<float>;
+  static constexpr double a = 0.625;
+  static constexpr double b = 1.5;
+
+  WEFT_INLINE static P scale_add(double scale, P x, P addend) { return simd::mul_add(simd::like<P>(scale), x, addend); }
+
+  WEFT_INLINE static void transform_input(P (&v)[6], const P (&d)[6]) {
+    const P even_a = scale_add(-b * b, d[2], d[4]);
+    const P odd_a = scale_add(-b * b, d[1], d[3]);
+    const P even_b = scale_add(-a * a, d[2], d[4]);
+    const P odd_b = scale_add(-a * a, d[1], d[3]);
+    v[0] = scale_add(a * a * b * b, d[0], scale_add(-a * a - b * b, d[2], d[4]));
+    v[1] = scale_add(a, odd_a, even_a);
+    v[2] = scale_add(-a, odd_a, even_a);
+    v[3] = scale_add(b, odd_b, even_b);
+    v[4] = scale_add(-b, odd_b, even_b);
+    v[5] = scale_add(a * a * b * b, d[1], scale_add(-a * a - b * b, d[3], d[5]));
+  }
+
+  WEFT_INLINE static void transform_filter(P (&u)[6], const P (&g)[3]) {
+    const auto at = [&](double point, double other) WEFT_INLINE_LAMBDA {
+      const P divisor = simd::like<P>(2 * point * point * (point * point - other * other));
+      return scale_add(point, scale_add(point, g[2], g[1]), g[0]) / divisor;
+    };
+    u[0] = g[0] / simd::like<P>(a * a * b * b);
+    u[1] = at(a, b);
+    u[2] = at(-a, b);
+    u[3] = at(b, a);
+    u[4] = at(-b, a);
+    u[5] = g[2];
+  }
+
+  WEFT_INLINE static void transform_output(P (&y)[4], const P (&m)[6]) {
+    const P even_a = m[1] + m[2];
+    const P odd_a = m[1] - m[2];
+    const P even_b = m[3] + m[4];
+    const P odd_b = m[3] - m[4];
+    y[0] = m[0] + even_a + even_b;
+    y[1] = scale_add(b, odd_b, odd_a * simd::like<P>(a));
+    y[2] = scale_add(b * b, even_b, even_a * simd::like<P>(a * a));
+    y[3] = scale_add(b * b * b, odd_b, scale_add(a * a * a, odd_a, m[5]));
+  }
+};
+
+/// Applies `transform` down the columns of an In × In square that `read(row, col)` gives, then along the rows, and
+/// hands each element of the Out × Out result to `write(row, col, value)`.
+template <Index Out, Index In, auto transform, class Read, class Write>
+WEFT_INLINE void transform_square(Read read, Write write) {
+  using P = simd::Pack<float>;
+  P halfway[Out][In];
+  P result[Out];
+  WEFT_UNROLL
+  for (Index col = 0; col < In; ++col) {
+    P column[In];
+    WEFT_UNROLL
+    for (Index row = 0; row < In; ++row) column[row] = read(row, col);
+    transform(result, column);
+    WEFT_UNROLL
+    for (Index row = 0; row < Out; ++row) halfway[row][col] = result[row];
+  }
+  WEFT_UNROLL
+  for (Index row = 0; row < Out; ++row) {
+    transform(result, halfway[row]);
+    WEFT_UNROLL
+    for (Index col = 0; col < Out; ++col) write(row, col, result[col]);
+  }
+}
+
+}  // namespace weft::detail::inline WEFT_ISA

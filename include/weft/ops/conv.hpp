@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "weft/expr/node.hpp"
+#include "weft/kernels/conv.hpp"
+#include "weft/ops/cast.hpp"
+#include "weft/ops/spatial.hpp"
+
+namespace weft {
+
+/// `automatic` may use Winograd's method for constant float 3×3 weights. `direct` never does.
+enum class ConvAlgorithm : std::uint8_t { automatic, direct };
+
+struct ConvOptions {
+  PerAxis window = {};  ///< if given, it must match the weights
+  PerAxis stride = {};
+  PerAxis padding = {};  ///< one number, one for each axis, or all befores and then all afters
+  PerAxis dilation = {};
+  Extent groups = 1;
+  AutoPad auto_pad = AutoPad::none;
+  ConvAlgorithm algorithm = ConvAlgorithm::automatic;
+
+  WEFT_INLINE friend bool operator==(const ConvOptions&, const ConvOptions&) = default;
+};
+
+namespace detail::inline WEFT_ISA {
+
+template <Format Channels>
+struct Conv : Operator {
+  static constexpr OpKind kind = OpKind::tiled;
+  static constexpr std::string_view name = "conv";
+  /// The kernel is channels-last inside, so a temporary that holds its result had better be too.
+  static constexpr bool prefers_channels_moved_last = Channels == Format::channels_first;
+  ConvOptions options;
+
+  template <class... Bias>
+  static constexpr Dims extents(const Dims& x, const Dims& w, const Bias&... /*bias*/) {
+    return spatial_extents(x, Channels, w[0]);
+  }
+
+  Window window(const Dims& x, const Dims& w) const {
+    PerAxis taps;
+    check_option(name, "window", options.window, w.size() - 2, 1);
+    for (std::size_t axis = 2; axis < w.size(); ++axis) {
+      taps.push_back(w[axis]);
+      if (options.window.get(axis - 2, w[axis]) != w[axis]) fail(name, "the window option disagrees with weights ", w);
+    }
+    return resolve_window(name, x, Channels, taps, options, {}, false);
+  }
+
+  Dims shape(const Dims& x, const Dims& w) const {
+    const Index groups = options.groups;
+    const Index channels = x[channel_axis(Channels, x.size())];
+    if (groups < 1 || channels % groups != 0 || w[0] % groups != 0) {
+      fail(name, groups, " groups do not divide the channels of input ", x, " and the filters of weights ", w);
+    }
+    if (w[1] != channels / groups) {
+      fail(name, "input ", x, " has ", channels / groups, " channels in each group, but weights ", w, " expect ", w[1]);
+    }
+    return spatial_shape(name, x, Channels, w[0], window(x, w));
+  }
+
+  Dims shape(const Dims& x, const Dims& w, const Dims& bias) const {
+    if (bias[0] != w[0]) fail(name, "bias ", bias, " does not have one value for each filter of weights ", w);
+    return shape(x, w);
+  }
+
+  template <class T, class... Bias>
+  void run(const Target& target, const Array& x, const Array& w, const Bias&... bias) const {
+    const Array* biases[] = {&bias..., nullptr};
+    conv<T>(target, x, w, biases[0], window(x.shape(), w.shape()), options.groups,
+            options.algorithm == ConvAlgorithm::automatic);
+  }
+
+  bool operator==(const Conv&) const = default;
+};
+
+template <Format Channels, class X, class W, class... Bias>
+auto make_conv(const ConvOptions& options, X&& x, W&& w, Bias&&... bias) {
+  constexpr DType type = promoted_type<X, W, Bias...>();
+  if constexpr (AnyInvalid<X, W, Bias...>) {
+    return Invalid{};
+  } else if constexpr (rank_v<X> < 3 || rank_v<W> != rank_v<X> || ((rank_v<Bias> != 1) || ...)) {
+    static_assert(
+        never<X>,
+        "weft::conv: the input needs batch, channel and spatial axes, the weights the same rank, and a bias rank 1");
+    return Invalid{};
+  } else if constexpr (type == DType::boolean || type == DType::invalid) {
+    static_assert(never<X>, "weft::conv: the operands need a common numeric type; convert with weft::cast<T>");
+    return Invalid{};
+  } else if constexpr (!(may_equal(extents_v<Bias>[0], extents_v<W>[0]) && ...)) {
+    static_assert(never<X>, "weft::conv: the bias needs one value for each filter");
+    return Invalid{};
+  } else {
+    return converting_node<type, computed_in(type)>(Conv<Channels>{{}, options}, std::forward<X>(x), std::forward<W>(w),
+                                                    std::forward<Bias>(bias)...);
+  }
+}
+
+}  // namespace detail::inline WEFT_ISA
+
+inline namespace WEFT_ISA {
+
+/// Convolves `x` with weights [filters, channels / groups, taps...], which keep that shape in both formats. As in
+/// PyTorch, the padding is zeros and the weights are not flipped. Constant weights are packed once.
+template <Format Channels = channels_first, Expr X, Expr W>
+auto conv(X&& x, W&& w, const ConvOptions& options = {}) {
+  return detail::make_conv<Channels>(options, std::forward<X>(x), std::forward<W>(w));
+}
+
+template <Format Channels = channels_first, Expr X, Expr W, Expr Bias>
+auto conv(X&& x, W&& w, Bias&& bias, const ConvOptions& options = {}) {
+  return detail::make_conv<Channels>(options, std::forward<X>(x), std::forward<W>(w), std::forward<Bias>(bias));
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft

@@ -1,0 +1,230 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <limits>
+#include <string_view>
+#include <utility>
+
+#include "weft/expr/node.hpp"
+#include "weft/kernels/map.hpp"
+#include "weft/kernels/reducers.hpp"
+#include "weft/kernels/small_reduce.hpp"
+#include "weft/ops/axes.hpp"
+#include "weft/ops/bounds.hpp"
+#include "weft/ops/cast.hpp"
+#include "weft/ops/reshape.hpp"
+
+namespace weft {
+
+struct KeepDims {};
+/// Keeps the reduced axes, with extent 1.
+inline constexpr KeepDims keepdims{};
+
+template <class T>
+struct Initial {
+  T value;
+};
+
+inline namespace WEFT_ISA {
+
+/// A value that joins every slice of `max` or `min`, which may then be empty.
+template <Number T>
+Initial<T> initial(T value) {
+  return {value};
+}
+
+}  // namespace WEFT_ISA
+
+namespace detail::inline WEFT_ISA {
+
+/// The type in which extremes of `type` are found.
+constexpr DType ordered_in(DType type) { return type == DType::boolean ? DType::uint8 : computed_in(type); }
+
+// Each rule says in which type its kernel works, which type the user gets, and whether it needs at least one element.
+
+struct SumRule {
+  using Fold = SumFold;
+  static constexpr std::string_view name = "sum";
+  static constexpr bool averages = false, finds_position = false, needs_elements = false;
+  static constexpr DType result(DType x) {
+    return is_floating(x) ? x : (is_unsigned(x) ? DType::uint64 : DType::int64);
+  }
+  static constexpr DType computed(DType x) { return computed_in(result(x)); }
+};
+
+struct MeanRule : SumRule {
+  static constexpr std::string_view name = "mean";
+  static constexpr bool averages = true;
+  static constexpr DType result(DType x) { return floating(x); }
+  static constexpr DType computed(DType x) { return computed_in(result(x)); }
+};
+
+template <class ExtremeFold, bool NeedsElements = true>
+struct ExtremeRule {
+  using Fold = ExtremeFold;
+  static constexpr std::string_view name = std::same_as<Fold, MaxFold> ? "max" : "min";
+  static constexpr bool averages = false, finds_position = false, needs_elements = NeedsElements;
+  static constexpr DType result(DType x) { return x; }
+  static constexpr DType computed(DType x) { return ordered_in(x); }
+};
+
+template <class ExtremeFold>
+struct PositionRule : ExtremeRule<ExtremeFold> {
+  static constexpr std::string_view name = std::same_as<ExtremeFold, MaxFold> ? "argmax" : "argmin";
+  static constexpr bool finds_position = true;
+  static constexpr DType result(DType /*x*/) { return DType::int64; }
+};
+
+template <class ExtremeFold>
+struct TruthRule : ExtremeRule<ExtremeFold, false> {
+  static constexpr std::string_view name = std::same_as<ExtremeFold, MaxFold> ? "any" : "all";
+};
+
+constexpr Dims reduced_shape(const Dims& shape, AxisSet axes, bool keep) {
+  Dims result;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (keep || !holds(axes, axis)) result.push_back(holds(axes, axis) ? 1 : shape[axis]);
+  }
+  return result;
+}
+
+template <class Rule, AxisSet Known, std::size_t Count, bool Keep>
+struct Reduce : Operator {
+  using Fold = typename Rule::Fold;
+  static constexpr OpKind kind = OpKind::reduction;
+  static constexpr std::string_view name = Rule::name;
+  AxisSet axes;
+
+  static constexpr DType type(DType x) { return Rule::finds_position ? DType::int64 : x; }
+  static constexpr Signs sign(DType /*type*/, Signs x) {
+    if (Rule::finds_position) return Sign::non_negative;
+    return Rule::needs_elements ? x : Signs{};
+  }
+  static constexpr Dims extents(const Dims& x) {
+    return Known != unknown_axes ? reduced_shape(x, Known, Keep) : Dims::filled(x.size() - (Keep ? 0 : Count), dyn);
+  }
+
+  WEFT_INLINE Dims shape(const Dims& x) const {
+    const AxisSet reduced = Known != unknown_axes ? Known : axes;
+    for (std::size_t axis = 0; Rule::needs_elements && axis < x.size(); ++axis) {
+      if (holds(reduced, axis) && x[axis] == 0) fail(name, "axis ", axis, " of shape ", x, " has no elements");
+    }
+    return reduced_shape(x, reduced, Keep);
+  }
+
+  template <class T>
+  void run(const Array& out, const Dims& shape, const Source& source) const {
+    if constexpr (Rule::finds_position) {
+      if (shape.product() > 0) reduce(out, shape, axes, source, PositionReducer<Fold, T>::reducer);
+    } else if (shape.product() > 0) {
+      reduce(out, shape, axes, source, ValueReducer<Fold, T, Rule::averages>::reducer);
+    } else {
+      fill<T>(out, Rule::averages ? std::numeric_limits<T>::quiet_NaN() : Fold::template identity<T>);
+    }
+  }
+
+  template <Dims X, class T>
+    requires(Known != unknown_axes && !Rule::finds_position)
+  WEFT_INLINE static void run_small(T* out, const T* x) {
+    SmallReduce<Fold, X, Known>::template run<Rule::averages>(out, x);
+  }
+
+  bool operator==(const Reduce&) const = default;
+};
+
+template <class Rule, Expr X, class Axes, class... Options>
+WEFT_INLINE auto reduction(X&& x, const Axes& axes, Options... /*options*/) {
+  if constexpr (AnyInvalid<X>) {
+    return Invalid{};
+  } else if constexpr (!check_axes<Axes, rank_v<X>>()) {
+    return Invalid{};
+  } else if constexpr (!(std::same_as<Options, KeepDims> && ...)) {
+    static_assert(never<X>, "weft: only weft::keepdims may follow the axes; several axes go in braces");
+    return Invalid{};
+  } else {
+    using Given = AxesOf<Axes, rank_v<X>>;
+    constexpr DType type = dtype_v<value_t<X>>;
+    const Reduce<Rule, Given::known, Given::count, (sizeof...(Options) > 0)> op{{}, Given::set(Rule::name, axes)};
+    return converting_node<Rule::result(type), Rule::computed(type)>(op, std::forward<X>(x));
+  }
+}
+
+template <class Fold, Expr X, class Axes, class... Options>
+WEFT_INLINE auto extreme(X&& x, const Axes& axes, Options... options) {
+  return reduction<ExtremeRule<Fold>>(std::forward<X>(x), axes, options...);
+}
+template <class Fold, Expr X, class Axes, class T, class... Options>
+auto extreme(X&& x, const Axes& axes, Initial<T> initial, Options... options) {
+  using Join = std::conditional_t<std::same_as<Fold, MaxFold>, Maximum, Minimum>;
+  return elementwise(Join{}, reduction<ExtremeRule<Fold, false>>(std::forward<X>(x), axes, options...), initial.value);
+}
+template <class Fold, Expr X, class Axes, class T>
+auto extreme(X&& x, const Axes& axes, KeepDims keep, Initial<T> initial) {
+  return extreme<Fold>(std::forward<X>(x), axes, initial, keep);
+}
+
+template <class Fold, Expr X, class Axes, class... Options>
+auto truth(X&& x, const Axes& axes, Options... options) {
+  return reduction<TruthRule<Fold>>(as_type<DType::boolean>(std::forward<X>(x)), axes, options...);
+}
+
+/// Over all axes it gives the position in the flattened tensor.
+template <class Fold, Expr X, class Axes, class... Options>
+auto position(X&& x, const Axes& axes, Options... options) {
+  if constexpr (std::same_as<Axes, AllAxes>) {
+    auto flat = reduction<PositionRule<Fold>>(make_node(Reshape<1>{{}, {-1}}, std::forward<X>(x)), 0);
+    if constexpr (sizeof...(Options) == 0) {
+      return flat;
+    } else {
+      return weft::reshape(std::move(flat), Dims::filled(rank_v<X>, 1).template fixed<rank_v<X>>());
+    }
+  } else if constexpr (requires { requires AxesOf<Axes, rank_v<X>>::count != 1; }) {
+    static_assert(never<X>, "weft: argmax and argmin take one axis, or none for the flattened tensor");
+    return Invalid{};
+  } else {
+    return reduction<PositionRule<Fold>>(std::forward<X>(x), axes, options...);
+  }
+}
+
+template <class T>
+inline constexpr bool is_reduction_option = std::same_as<T, KeepDims>;
+template <class T>
+inline constexpr bool is_reduction_option<Initial<T>> = true;
+
+}  // namespace detail::inline WEFT_ISA
+
+inline namespace WEFT_ISA {
+
+// Each takes no axes (meaning all), one, a braced list or `axis<...>`, and then its options.
+#define WEFT_REDUCTION(name, implementation)                                               \
+  template <Expr X, class... Options>                                                      \
+    requires(detail::is_reduction_option<Options> && ...)                                  \
+  WEFT_INLINE auto name(X&& x, Options... options) {                                       \
+    return detail::implementation(std::forward<X>(x), detail::AllAxes{}, options...);      \
+  }                                                                                        \
+  template <Expr X, class Axes = detail::NoAxes, class... Options>                         \
+    requires(!detail::is_reduction_option<Axes>)                                           \
+  WEFT_INLINE auto name(X&& x, const Axes& axes, Options... options) {                     \
+    return detail::implementation(std::forward<X>(x), axes, options...);                   \
+  }                                                                                        \
+  template <Expr X, std::size_t Count, class... Options>                                   \
+  WEFT_INLINE auto name(X&& x, const Extent(&axes)[Count], Options... options) {           \
+    return detail::implementation(std::forward<X>(x), detail::to_shape(axes), options...); \
+  }
+
+/// Bools and integers are summed in 64 bits.
+WEFT_REDUCTION(sum, reduction<detail::SumRule>)
+WEFT_REDUCTION(mean, reduction<detail::MeanRule>)
+/// NaN wins. An empty slice is an error, unless `initial(value)` is given.
+WEFT_REDUCTION(max, extreme<detail::MaxFold>)
+WEFT_REDUCTION(min, extreme<detail::MinFold>)
+/// The first position on a tie, and the first NaN wins.
+WEFT_REDUCTION(argmax, position<detail::MaxFold>)
+WEFT_REDUCTION(argmin, position<detail::MinFold>)
+WEFT_REDUCTION(any, truth<detail::MaxFold>)
+WEFT_REDUCTION(all, truth<detail::MinFold>)
+#undef WEFT_REDUCTION
+
+}  // namespace WEFT_ISA
+}  // namespace weft

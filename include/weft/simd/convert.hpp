@@ -1,0 +1,129 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "weft/core/dtype.hpp"
+#include "weft/simd/memory.hpp"
+#include "weft/simd/native.hpp"
+#include "weft/simd/pack.hpp"
+
+// Elements of all 13 types in registers: a bool is a lane of a Mask, a 16-bit float is a float lane that holds a value
+// of the narrow type, and every other type is a lane of its own.
+
+namespace weft::simd::inline WEFT_ISA {
+
+template <class T>
+concept Short = is_short_float(dtype_v<T>);
+
+/// The arithmetic type that has T's bits in memory.
+template <class T>
+using Stored = std::conditional_t<std::same_as<T, bool> || Short<T>, UnsignedOfSize<sizeof(T)>, T>;
+
+/// The bytes that one T takes in a register.
+template <class T>
+inline constexpr std::size_t lane_bytes = size_of(computed_in(dtype_v<T>));
+
+template <class T, std::size_t N>
+WEFT_INLINE auto from_stored(Pack<Stored<T>, N> stored) {
+  if constexpr (std::same_as<T, bool>) {
+    return stored != Pack<Stored<T>, N>{};
+  } else if constexpr (Short<T>) {
+    return Pack<float, N>{T::Format::template decode<Vector<float, N>>(convert_integers<std::uint32_t>(stored).raw)};
+  } else {
+    return stored;
+  }
+}
+
+template <class T, class Lanes, std::size_t N = Lanes::size>
+WEFT_INLINE Pack<Stored<T>, N> to_stored(Lanes x) {
+  if constexpr (std::same_as<T, bool>) {
+    return bits_as<std::uint8_t>(-Pack<std::int8_t, N>{resize_mask<1>(x).raw});
+  } else if constexpr (Short<T>) {
+    using Bits = Pack<std::uint32_t, N>;
+    return convert_integers<std::uint16_t>(Bits{T::Format::template encode<typename Bits::Raw>(x.raw)});
+  } else {
+    return x;
+  }
+}
+
+template <class T, std::size_t N, class Count = Whole>
+WEFT_INLINE auto load_elements(const T* from, Count count = {}) {
+  return from_stored<T>(load<Stored<T>, N>(reinterpret_cast<const Stored<T>*>(from), count));
+}
+
+template <class T, class Lanes, class Count = Whole>
+WEFT_INLINE void store_elements(T* to, Lanes x, Count count = {}) {
+  store(reinterpret_cast<Stored<T>*>(to), to_stored<T>(x), count);
+}
+
+/// Converts between arithmetic types, for values that the target can hold.
+template <class To, class From, std::size_t N>
+WEFT_INLINE Pack<To, N> convert_in_range(Pack<From, N> x) {
+  if constexpr (std::integral<To> && std::integral<From>) {
+    return convert_integers<To>(x);
+  } else if constexpr (sizeof(From) < 4 || sizeof(To) < 4) {
+    return convert_in_range<To>(convert_in_range<std::int32_t>(x));
+  } else {
+    return {__builtin_convertvector(x.raw, Vector<To, N>)};
+  }
+}
+
+/// Truncates and saturates, and turns NaN into 0.
+template <std::integral To, std::floating_point From, std::size_t N>
+WEFT_INLINE Pack<To, N> saturate(Pack<From, N> x) {
+  using P = Pack<From, N>;
+  using Limits = std::numeric_limits<To>;
+  const P bounded = at_least(select(is_nan(x), P{}, x), like<P>((Limits::min)()));
+  if constexpr (Limits::digits <= std::numeric_limits<From>::digits) {
+    return convert_in_range<To>(at_most(bounded, like<P>((Limits::max)())));
+  } else {
+    const auto too_large = bounded >= like<P>((Limits::max)());  // the bound rounds up to a power of two
+    return select(too_large, splat<To, N>((Limits::max)()), convert_in_range<To>(select(too_large, P{}, bounded)));
+  }
+}
+
+/// Narrows to the neighbour with an odd last bit, from which a second rounding gives what a single one would.
+template <std::size_t N>
+WEFT_INLINE Pack<float, N> round_to_odd(Pack<double, N> x) {
+  using Bits = Pack<std::uint32_t, N>;
+  const auto nearest = barrier(convert_in_range<float>(x));
+  const auto back = convert_in_range<double>(nearest);
+  const Bits bits = bits_as<std::uint32_t>(nearest);
+  const Bits truncated = select(abs(back) > abs(x), bits - like<Bits>(1), bits);
+  return bits_as<float>(select(back == x, bits, Bits{truncated.raw | 1U}));
+}
+
+/// The widest lane that `convert<To, From>` passes through.
+template <class To, class From>
+inline constexpr std::size_t conversion_bytes = [] {
+  if (Short<To> && sizeof(From) >= 4 && !std::same_as<From, float>) return sizeof(double);
+  return lane_bytes<To> > lane_bytes<From> ? lane_bytes<To> : lane_bytes<From>;
+}();
+
+/// weft's `cast`, on the register form of elements.
+template <class To, class From, class Lanes, std::size_t N = Lanes::size>
+WEFT_INLINE auto convert(Lanes x) {
+  if constexpr (std::same_as<To, From>) {
+    return x;
+  } else if constexpr (std::same_as<To, bool>) {
+    return x != Lanes{};
+  } else if constexpr (std::same_as<From, bool>) {
+    using P = Pack<TypeOf<computed_in(dtype_v<To>)>, N>;
+    return select(x, like<P>(1), P{});
+  } else if constexpr (Short<To> && conversion_bytes<To, From> == sizeof(double)) {
+    return convert<To, float>(round_to_odd(convert_in_range<double>(x)));
+  } else if constexpr (Short<To>) {
+    const auto bits = To::Format::template encode<Vector<std::uint32_t, N>>(convert_in_range<float>(x).raw);
+    return Pack<float, N>{To::Format::template decode<Vector<float, N>>(bits)};
+  } else if constexpr (std::integral<To> && !std::integral<From>) {
+    return saturate<To>(x);
+  } else {
+    return convert_in_range<To>(x);
+  }
+}
+
+}  // namespace weft::simd::inline WEFT_ISA

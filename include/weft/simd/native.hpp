@@ -1,0 +1,172 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+
+#include "weft/simd/pack.hpp"
+#include "weft/simd/shuffle.hpp"
+
+// Operations that map to single instructions but have no C++ operator.
+
+// g++ 12 wrongly reports the deliberately undefined operand inside its own AVX-512 intrinsics.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
+#include <xsimd/xsimd.hpp>
+
+static_assert(XSIMD_VERSION_MAJOR >= 13, "weft needs xsimd 13 or later");
+
+namespace weft::simd::inline WEFT_ISA {
+
+#ifdef __SSE2__
+inline constexpr bool is_x86 = true;
+#else
+inline constexpr bool is_x86 = false;
+#endif
+
+#if defined(__FMA__) || defined(__aarch64__) || WEFT_VECTOR_BYTES == 64
+inline constexpr bool has_fma = true;
+#else
+inline constexpr bool has_fma = false;
+#endif
+
+/// Calls `function` on the smallest xsimd batches that hold the packs.
+template <class Function, class T, std::size_t N, std::same_as<Pack<T, N>>... More>
+WEFT_INLINE Pack<T, N> via_xsimd(Function function, Pack<T, N> first, More... more) {
+  constexpr std::size_t count = N * sizeof(T) < 16 ? 16 / sizeof(T) : N;
+  using Batch = xsimd::make_sized_batch_t<T, count>;
+  using Register = typename Batch::register_type;
+  const Batch result = function(Batch(reinterpret_cast<Register>(resize<count>(first).raw)),
+                                Batch(reinterpret_cast<Register>(resize<count>(more).raw))...);
+  return resize<N>(Pack<T, count>{reinterpret_cast<Vector<T, count>>(result.data)});
+}
+
+/// `a * b + c`, fused where the processor can.
+template <class T, std::size_t N>
+WEFT_INLINE Pack<T, N> mul_add(Pack<T, N> a, Pack<T, N> b, Pack<T, N> c) {
+  if constexpr (std::floating_point<T> && has_fma) {
+    return via_xsimd([](auto x, auto y, auto z) WEFT_INLINE_LAMBDA { return xsimd::fma(x, y, z); }, a, b, c);
+  } else {
+    return a * b + c;
+  }
+}
+
+template <std::floating_point T, std::size_t N>
+WEFT_INLINE Pack<T, N> sqrt(Pack<T, N> x) {
+  return via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return xsimd::sqrt(batch); }, x);
+}
+
+template <class T, std::size_t N>
+WEFT_INLINE Pack<T, N> abs(Pack<T, N> x) {
+  if constexpr (std::floating_point<T>) {
+    return via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return xsimd::abs(batch); }, x);
+  } else if constexpr (std::is_signed_v<T>) {
+    return select(x < Pack<T, N>{}, -x, x);
+  } else {
+    return x;
+  }
+}
+
+template <class P, class T, std::size_t Bytes>
+inline constexpr bool is_x86_register = is_x86&& std::same_as<typename P::Value, T> && sizeof(P) == Bytes;
+
+// x86's min and max return their second operand on a NaN or a tie. Which one xsimd passes second differs by release.
+#define WEFT_X86_FLOAT_INSTRUCTION(name, a, b)                                                 \
+  if constexpr (is_x86_register<P, float, 64>) return {_mm512_##name##_ps((a).raw, (b).raw)};  \
+  if constexpr (is_x86_register<P, double, 64>) return {_mm512_##name##_pd((a).raw, (b).raw)}; \
+  if constexpr (is_x86_register<P, float, 32>) return {_mm256_##name##_ps((a).raw, (b).raw)};  \
+  if constexpr (is_x86_register<P, double, 32>) return {_mm256_##name##_pd((a).raw, (b).raw)}; \
+  if constexpr (is_x86_register<P, float, 16>) return {_mm_##name##_ps((a).raw, (b).raw)};     \
+  if constexpr (is_x86_register<P, double, 16>) return {_mm_##name##_pd((a).raw, (b).raw)};
+
+/// `x < bound ? bound : x`, so a NaN or -0.0 in `x` stays.
+template <class P>
+WEFT_INLINE P at_least(P x, P bound) {
+  WEFT_X86_FLOAT_INSTRUCTION(max, bound, x)
+  return {x.raw < bound.raw ? bound.raw : x.raw};
+}
+
+/// `x > bound ? bound : x`.
+template <class P>
+WEFT_INLINE P at_most(P x, P bound) {
+  WEFT_X86_FLOAT_INSTRUCTION(min, bound, x)
+  return {x.raw > bound.raw ? bound.raw : x.raw};
+}
+
+#undef WEFT_X86_FLOAT_INSTRUCTION
+
+/// NaN if either is NaN.
+template <class P>
+WEFT_INLINE P maximum(P a, P b) {
+  if constexpr (std::floating_point<typename P::Value>) return select(is_nan(b), b, at_least(a, b));
+  return at_least(a, b);
+}
+
+template <class P>
+WEFT_INLINE P minimum(P a, P b) {
+  if constexpr (std::floating_point<typename P::Value>) return select(is_nan(b), b, at_most(a, b));
+  return at_most(a, b);
+}
+
+/// The constant whose addition rounds a small value to a whole number and leaves that in the low bits.
+template <class T>
+inline constexpr T rounding_shift = sizeof(T) == 4 ? T(0x1.8p23) : T(0x1.8p52);
+
+/// `x * 2^power`, rounded once, for `x` near 1 and a whole `power` up to twice the type's exponent range.
+template <std::floating_point T, std::size_t N>
+WEFT_INLINE Pack<T, N> scale_by_power_of_two(Pack<T, N> x, Pack<T, N> power) {
+  using P = Pack<T, N>;
+  if constexpr (is_x86_register<P, float, 64>) {
+    return {_mm512_scalef_ps(x.raw, power.raw)};
+  } else if constexpr (is_x86_register<P, double, 64>) {
+    return {_mm512_scalef_pd(x.raw, power.raw)};
+  } else {
+    // Two factors, because one could reach neither the subnormals nor the top binade.
+    using Bits = UnsignedOfSize<sizeof(T)>;
+    constexpr Bits bias = sizeof(T) == 4 ? 127 : 1023;
+    constexpr Bits mantissa_bits = sizeof(T) == 4 ? 23 : 52;
+    const auto both = bits_as<Bits>(power + like<P>(rounding_shift<T>)).raw + 2 * bias;
+    const auto first = both >> 1U;
+    return x * bits_as<T>(Pack<Bits, N>{first << mantissa_bits}) *
+           bits_as<T>(Pack<Bits, N>{(both - first) << mantissa_bits});
+  }
+}
+
+/// Converts between integer types, wrapping.
+template <std::integral To, std::integral From, std::size_t N>
+WEFT_INLINE Pack<To, N> convert_integers(Pack<From, N> x) {
+  // Bytes to 32 bits is how images arrive. x86 does it in one instruction, which g++ 12 does not find.
+  using Raw = Vector<To, N>;
+  if constexpr (is_x86 && sizeof(From) == 1 && sizeof(To) == 4 && N >= 8) {
+    const auto bytes = bits_as<long long>(resize<16>(x)).raw;
+    if constexpr (N == 16) {
+      return {
+          reinterpret_cast<Raw>(std::is_signed_v<From> ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes))};
+    } else {
+      return {
+          reinterpret_cast<Raw>(std::is_signed_v<From> ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes))};
+    }
+  } else {
+    return resize_lanes<To>(x);
+  }
+}
+
+/// The number of the first true lane of a whole register, or at least N if there is none.
+template <std::size_t N, std::size_t Bytes>
+WEFT_INLINE Index first_lane(Mask<N, Bytes> mask) {
+  using Batch = xsimd::make_sized_batch_t<SignedOfSize<Bytes>, N>;
+  const Batch truth(reinterpret_cast<typename Batch::register_type>(mask.raw));
+  return std::countr_zero(std::uint64_t{(truth < Batch(0)).mask()});
+}
+
+/// Starts to bring the cache line at `address` into L2. The address need not be valid.
+WEFT_INLINE void prefetch(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace weft::simd::inline WEFT_ISA
+
+#pragma GCC diagnostic pop

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <type_traits>
+
+#include "weft/core/subscript.hpp"
+#include "weft/tensor/concepts.hpp"
+
+namespace weft::detail {
+inline namespace WEFT_ISA {
+
+#ifdef NDEBUG
+inline constexpr bool checks_every_index = false;
+#else
+inline constexpr bool checks_every_index = true;
+#endif
+
+template <std::size_t Rank, class... Arguments>
+concept OneElement = sizeof...(Arguments) == Rank && (IndexArgument<std::remove_cvref_t<Arguments>> && ...);
+
+/// A negative index counts from the end.
+template <bool Checked, InMemory X, class... Indices>
+WEFT_INLINE auto& element_at(X& x, Indices... indices) {
+  constexpr bool ok = OneElement<rank_v<X>, Indices...>;
+  static_assert(ok, "weft::at: give one integer index for each axis");
+  Index offset = 0;
+  if constexpr (ok && sizeof...(Indices) > 0) {
+    const auto strides = x.strides();
+    const Index given[] = {to_index(indices)...};
+    WEFT_UNROLL
+    for (std::size_t axis = 0; axis < rank_v<X>; ++axis) {
+      const Index extent = x.shape()[axis];
+      const Index index = given[axis];
+      offset += (Checked ? checked_index(index, extent, axis) : index + (index < 0 ? extent : 0)) * strides[axis];
+    }
+  }
+  return x.data()[offset];
+}
+
+template <Expr X>
+WEFT_INLINE void check_one_element(const X& x) {
+  if (count_of(x.shape()) != 1) fail("item", "needs exactly one element, but the shape is ", Dims(x.shape()));
+}
+
+}  // namespace WEFT_ISA
+
+/// Walks strided elements in row-major order.
+template <class T, std::size_t Rank>
+class StridedIterator {
+ public:
+  using value_type = std::remove_const_t<T>;
+  using difference_type = std::ptrdiff_t;
+  using reference = T&;
+  using pointer = T*;
+  using iterator_category = std::forward_iterator_tag;
+
+  WEFT_INLINE StridedIterator() = default;
+  WEFT_INLINE StridedIterator(T* data, const Shape<Rank>& shape, const Shape<Rank>& strides, Index visited)
+      : data_(data), shape_(shape), strides_(strides), visited_(visited) {}
+
+  WEFT_INLINE T& operator*() const { return data_[offset_]; }
+  WEFT_INLINE T* operator->() const { return data_ + offset_; }
+
+  WEFT_INLINE StridedIterator& operator++() {
+    ++visited_;
+    for (std::size_t axis = Rank; axis-- > 0;) {
+      offset_ += strides_[axis];
+      if (++position_[axis] < shape_[axis]) break;
+      offset_ -= strides_[axis] * shape_[axis];
+      position_[axis] = 0;
+    }
+    return *this;
+  }
+  WEFT_INLINE StridedIterator operator++(int) {
+    const StridedIterator before = *this;
+    ++*this;
+    return before;
+  }
+
+  WEFT_INLINE bool operator==(const StridedIterator& other) const { return visited_ == other.visited_; }
+
+ private:
+  T* data_ = nullptr;
+  Shape<Rank> shape_{};
+  Shape<Rank> strides_{};
+  Shape<Rank> position_{};
+  Index offset_ = 0;
+  Index visited_ = 0;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "weft/kernels/map.hpp"
+#include "weft/simd/convert.hpp"
+#include "weft/tensor/tensor.hpp"
+
+// Each function that takes a shape has two forms. The one for a Shape also catches `{}`, as rank 0.
+
+namespace weft {
+namespace detail::inline WEFT_ISA {
+
+template <std::size_t Rank>
+Shape<Rank> to_shape(const Extent (&extents)[Rank]) {
+  return Dims(extents).fixed<Rank>();
+}
+
+/// `Wanted`, or `Default` if no type was asked for.
+template <class Wanted, class Default>
+using TypeOr = std::conditional_t<std::is_void_v<Wanted>, Default, Wanted>;
+
+/// A number as a T. An integer that an integer type cannot hold is an error.
+template <class T, Number N>
+WEFT_INLINE T checked_number(std::string_view where, N number) {
+  if constexpr (is_integer(dtype_v<T>) && is_integer(dtype_v<N>)) {
+    const auto canonical = static_cast<TypeOf<dtype_v<N>>>(number);
+    if (!std::in_range<T>(canonical)) fail(where, "the number ", canonical, " does not fit ", dtype_v<T>);
+  } else if constexpr (is_integer(dtype_v<T>) && is_floating(dtype_v<N>)) {
+    return simd::saturate<T>(simd::splat<double, 1>(number)).raw[0];
+  }
+  return static_cast<T>(static_cast<TypeOf<computed_in(dtype_v<T>)>>(number));
+}
+
+template <class T, class Generate>
+Tensor<T, 1> generate(Index count, Generate value_at) {
+  Tensor<T, 1> result(Uninitialized{}, {count});
+  T* values = result.data();
+  for (Index at = 0; at < count; ++at) values[at] = value_at(at);
+  return result;
+}
+
+}  // namespace detail::inline WEFT_ISA
+
+inline namespace WEFT_ISA {
+
+/// Uninitialised elements.
+template <class T = float, std::size_t Rank = 0>
+Tensor<T, Rank> empty(const Shape<Rank>& shape) {
+  return {detail::Uninitialized{}, shape};
+}
+template <class T = float, std::size_t Rank>
+Tensor<T, Rank> empty(const Extent (&shape)[Rank]) {
+  return weft::empty<T>(detail::to_shape(shape));
+}
+
+/// One value everywhere, in its own type unless T is given.
+template <class T = void, std::size_t Rank = 0, Number N>
+auto full(const Shape<Rank>& shape, N value) {
+  using Value = detail::TypeOr<T, TypeOf<dtype_v<N>>>;
+  const auto element = detail::checked_number<Value>("full", value);
+  auto result = weft::empty<Value>(shape);
+  detail::fill(detail::array_of(result), element);
+  return result;
+}
+template <class T = void, std::size_t Rank, Number N>
+auto full(const Extent (&shape)[Rank], N value) {
+  return weft::full<T>(detail::to_shape(shape), value);
+}
+
+template <class T = float, std::size_t Rank = 0>
+Tensor<T, Rank> zeros(const Shape<Rank>& shape) {
+  return weft::full<T>(shape, 0);
+}
+template <class T = float, std::size_t Rank>
+Tensor<T, Rank> zeros(const Extent (&shape)[Rank]) {
+  return weft::full<T>(shape, 0);
+}
+
+template <class T = float, std::size_t Rank = 0>
+Tensor<T, Rank> ones(const Shape<Rank>& shape) {
+  return weft::full<T>(shape, 1);
+}
+template <class T = float, std::size_t Rank>
+Tensor<T, Rank> ones(const Extent (&shape)[Rank]) {
+  return weft::full<T>(shape, 1);
+}
+
+/// Ones on the main diagonal.
+template <class T = float>
+Tensor<T, 2> eye(Extent rows, Extent cols) {
+  auto result = weft::zeros<T>({rows, cols});
+  for (Index at = 0; at < detail::lesser(rows, cols); ++at) result.data()[at * (cols + 1)] = T(1);
+  return result;
+}
+template <class T = float>
+Tensor<T, 2> eye(Extent size) {
+  return weft::eye<T>(size, size);
+}
+
+/// `start + i * step`, up to but without `stop`. Unless T is given: int64 for integer arguments, else float.
+template <class T = void, Number Start, Number Stop, Number Step = int>
+auto arange(Start start, Stop stop, Step step = 1) {
+  constexpr bool whole_numbers = std::integral<Start> && std::integral<Stop> && std::integral<Step>;
+  using Value = detail::TypeOr<T, std::conditional_t<whole_numbers, std::int64_t, float>>;
+  using Exact = std::conditional_t<whole_numbers, std::int64_t, double>;
+  const auto first = detail::checked_number<Exact>("arange", start);
+  const auto end = detail::checked_number<Exact>("arange", stop);
+  const auto stride = detail::checked_number<Exact>("arange", step);
+  if (stride == 0) detail::fail("arange", "the step must not be 0");
+  if (!std::isfinite(first) || !std::isfinite(end) || !std::isfinite(stride)) {
+    detail::fail("arange", "start, stop and step must be finite");
+  }
+  // Unsigned arithmetic holds every distance between two int64.
+  using Wide = std::conditional_t<whole_numbers, std::uint64_t, double>;
+  Wide count = 0;
+  if (stride > 0 ? end > first : end < first) {
+    const Wide distance = stride > 0 ? Wide(end) - Wide(first) : Wide(first) - Wide(end);
+    const Wide size = stride > 0 ? Wide(stride) : -Wide(stride);
+    count = whole_numbers ? (distance - 1) / size + 1 : Wide(std::ceil(distance / size));
+  }
+  if (count > Wide(INT64_MAX / 2)) detail::fail("arange", "the result would have ", count, " elements");
+  return detail::generate<Value>(static_cast<Index>(count), [=](Index at) {
+    return detail::checked_number<Value>("arange", static_cast<Exact>(Wide(first) + Wide(at) * Wide(stride)));
+  });
+}
+template <class T = void, Number Stop>
+auto arange(Stop stop) {
+  return weft::arange<T>(0, stop);
+}
+
+/// `count` evenly spaced values from `start` to `stop`, both included.
+template <class T = float>
+Tensor<T, 1> linspace(double start, double stop, Extent count) {
+  const double step = count > 1 ? (stop - start) / static_cast<double>(count - 1) : 0;
+  return detail::generate<T>(count, [=](Index at) {
+    return detail::checked_number<T>("linspace",
+                                     at > 0 && at == count - 1 ? stop : start + static_cast<double>(at) * step);
+  });
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft
