@@ -23,8 +23,10 @@
 #include "weft/ops/softmax.hpp"
 #include "weft/ops/subscript.hpp"
 #include "weft/ops/views.hpp"
+#include "weft/tensor/any_tensor.hpp"
 #include "weft/tensor/constant.hpp"
 #include "weft/tensor/create.hpp"
+#include "weft/tensor/print.hpp"
 #include "weft/tensor/random.hpp"
 #include "weft/tensor/tensor.hpp"
 
