@@ -60,6 +60,8 @@ class SafetensorsHeader {
   std::map<std::string, std::string> metadata;
 
   SafetensorsHeader(std::string_view where, std::string_view text) : where_(where) {
+    // The parser would take a zero byte for the end of the text.
+    if (text.find('\0') != std::string_view::npos) fail(where_, "the header is not valid JSON: it has a zero byte");
     nlohmann::json::sax_parse(text.begin(), text.end(), this);
   }
 
