@@ -82,15 +82,6 @@ struct Layout {
   WEFT_INLINE constexpr Index count() const { return shape.product(); }
   WEFT_INLINE constexpr bool is_contiguous() const { return detail::is_row_major(shape, strides); }
 
-  /// The lowest position that an element has.
-  WEFT_TAGGED constexpr Index lowest() const {
-    Index position = offset;
-    for (std::size_t axis = 0; axis < rank(); ++axis) {
-      position += detail::lesser(strides[axis], 0) * detail::greater(shape[axis] - 1, 0);
-    }
-    return position;
-  }
-
   /// The number of positions from the lowest element to the highest, gaps included.
   WEFT_TAGGED constexpr Index span() const {
     if (count() == 0) return 0;

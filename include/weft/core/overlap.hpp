@@ -7,10 +7,25 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-inline Index lowest_address(const Array& array) {
-  return static_cast<Index>(reinterpret_cast<std::uintptr_t>(array.data)) +
-         array.layout.lowest() * array.element_size();
-}
+/// The addresses from an array's lowest byte to just past its highest.
+struct AddressRange {
+  Index begin, end;
+
+  WEFT_INLINE explicit AddressRange(const Array& array) {
+    Index below = 0;
+    Index above = 1;
+    bool empty = false;
+    for (std::size_t axis = 0; axis < array.rank(); ++axis) {
+      const Index reach = array.strides()[axis] * (array.shape()[axis] - 1);
+      below += lesser(reach, 0);
+      above += greater(reach, 0);
+      empty |= array.shape()[axis] == 0;
+    }
+    const auto first = static_cast<Index>(reinterpret_cast<std::uintptr_t>(array.data));
+    begin = empty ? 0 : first + below * array.element_size();
+    end = empty ? 0 : first + above * array.element_size();
+  }
+};
 
 /// The bytes of `array` that remain distinct when addresses are taken modulo `period`, as one run from its lowest.
 inline Index width_modulo(const Array& array, Index period) {
@@ -24,11 +39,10 @@ inline Index width_modulo(const Array& array, Index period) {
 
 /// False only if the two have no byte in common. It sees that blocks of columns and interleaved slices are apart.
 inline bool may_overlap(const Array& a, const Array& b) {
-  const Index a_bytes = a.layout.span() * a.element_size();
-  const Index b_bytes = b.layout.span() * b.element_size();
-  if (a_bytes == 0 || b_bytes == 0) return false;
-  const Index distance = lowest_address(b) - lowest_address(a);
-  if (distance >= a_bytes || -distance >= b_bytes) return false;
+  const AddressRange a_range(a);
+  const AddressRange b_range(b);
+  if (a_range.end <= b_range.begin || b_range.end <= a_range.begin) return false;
+  const Index distance = b_range.begin - a_range.begin;
   for (const Index stride : a.strides()) {
     const Index period = magnitude(stride) * a.element_size();
     if (period == 0) continue;

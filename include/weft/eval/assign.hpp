@@ -24,14 +24,14 @@ WEFT_INLINE bool open_flat(const E& e, Stream*& stream, const T* out, Index coun
     return true;
   } else {
     // A repeated value is read before anything is written.
-    const Index size = count_of(e.shape());
-    *stream++ = {reinterpret_cast<const std::byte*>(e.data()), 0, size == 1};
+    constexpr bool one_value = all_static(extents_v<E>) && extents_v<E>.product() == 1;
+    *stream++ = {reinterpret_cast<const std::byte*>(e.data()), 0, one_value};
     const auto from = reinterpret_cast<std::uintptr_t>(e.data());
     const auto to = reinterpret_cast<std::uintptr_t>(out);
     const auto length = static_cast<std::uintptr_t>(count);
     const bool safe = from + length * sizeof(value_t<E>) <= to || to + length * sizeof(T) <= from ||
                       (from == to && sizeof(value_t<E>) == sizeof(T));
-    return size == 1 || (size == count && safe && e.is_contiguous());
+    return one_value || (count_of(e.shape()) == count && safe && e.is_contiguous());
   }
 }
 
@@ -46,7 +46,11 @@ WEFT_INLINE bool assign_flat(Destination& destination, const E& e) {
   const Index count = destination.size();
   if (count > too_small_for_threads || !destination.is_contiguous() || !open_flat(e, next, destination.data(), count))
     return false;
-  Fused::run(&term, streams, reinterpret_cast<std::byte*>(destination.data()), 0, 1, count);
+  if constexpr (Fused::is_light) {
+    Fused::run_row(term, streams, 0, destination.data(), count);
+  } else {
+    Fused::run(&term, streams, reinterpret_cast<std::byte*>(destination.data()), 0, 1, count);
+  }
   return true;
 }
 

@@ -15,6 +15,9 @@ template <class E>
 inline constexpr std::size_t kernel_count = count_nodes<E, OpKind::tiled, OpKind::reduction, OpKind::whole>;
 
 template <class E>
+concept IsKernel = NodeOf<E, OpKind::tiled> || NodeOf<E, OpKind::reduction> || NodeOf<E, OpKind::whole>;
+
+template <class E>
 concept Permutation = NodeOf<E, OpKind::view> && requires(const E& e) {
   e.op.order;
 };
@@ -61,7 +64,7 @@ struct Lowering {
   template <class E>
   static void note_kernels(Schedule& schedule, const E& e) {
     if constexpr (kernel_count < E >> 0) {
-      if constexpr (NodeOf<E, OpKind::tiled> || NodeOf<E, OpKind::reduction> || NodeOf<E, OpKind::whole>) {
+      if constexpr (IsKernel<E>) {
         if (!schedule.note(producer(e))) return;
       }
       e.operands.apply([&](const auto&... operands) { (note_kernels(schedule, operands), ...); });
@@ -119,14 +122,20 @@ struct Lowering {
       if (out.shape() == Dims(e.shape()))
         return write<T>(schedule, out.permute(inverse_order(e.op.order)), slot<0>(e.operands));
     }
-    const auto term = term_of(e);
-    InputRoom<decltype(term)> room;
-    Inputs inputs{room.arrays, &out.shape()};
-    collect(schedule, e, inputs);
-    if constexpr (count_nodes < E, OpKind::tiled >> 0) {
-      schedule.write(out, formula_of<T>(term), inputs, match_simple_epilogue<T>(term));
+    if constexpr (IsKernel<E> && std::same_as<T, value_t<E>>) {
+      if (out.shape() == Dims(e.shape()) && !schedule.is_repeated(producer(e)))
+        return run(schedule, e, target_of<T>(out));
+      copy<T>(out, schedule.compute(producer(e)));
     } else {
-      schedule.write(out, formula_of<T>(term), inputs, {false, {}, 0, {}});
+      const auto term = term_of(e);
+      InputRoom<decltype(term)> room;
+      Inputs inputs{room.arrays, &out.shape()};
+      collect(schedule, e, inputs);
+      if constexpr (count_nodes < E, OpKind::tiled >> 0) {
+        schedule.write(out, formula_of<T>(term), inputs, match_simple_epilogue<T>(term));
+      } else {
+        schedule.write(out, formula_of<T>(term), inputs, {false, {}, 0, {}});
+      }
     }
   }
 

@@ -59,6 +59,11 @@ class Schedule {
     return true;
   }
 
+  bool is_repeated(const Producer& producer) const {
+    const Occurrence* occurrence = find(producer);
+    return occurrence != nullptr && occurrence->repeated;
+  }
+
   /// The producer's values in a temporary. One that is repeated runs only the first time.
   WEFT_NOINLINE Array compute(const Producer& producer) {
     Occurrence* occurrence = find(producer);
@@ -74,10 +79,8 @@ class Schedule {
 
   /// Makes the producer the next input. The last one that can take the formula as its epilogue is held back.
   WEFT_NOINLINE void add(Inputs& inputs, const Producer& producer) {
-    const Occurrence* occurrence = find(producer);
     const bool held_back = inputs.fused_shape != nullptr && producer.shape == *inputs.fused_shape &&
-                           (occurrence == nullptr || !occurrence->repeated) &&
-                           (producer.type->takes_epilogue || inputs.last.type == nullptr);
+                           !is_repeated(producer) && (producer.type->takes_epilogue || inputs.last.type == nullptr);
     if (!held_back) return inputs.add(compute(producer));
     if (inputs.last.type != nullptr) inputs.arrays[inputs.last_input] = compute(inputs.last);
     inputs.last = producer;
@@ -94,10 +97,14 @@ class Schedule {
     // Either the inputs that would be overwritten too early are saved, or the result is, whichever is less.
     Index endangered = 0;
     for (const Array& input : arrays) endangered += is_endangered(input, out) ? input.count() : 0;
-    const bool staged = endangered > out.count();
-    const Array& result = staged ? temporary(scratch, out.type, out.shape()) : out;
+    if (endangered > out.count()) {
+      const Array staged = temporary(scratch, out.type, out.shape());
+      if (!fuses) inputs.last = {};
+      write(staged, formula, inputs, sum);
+      return copy_with(formula, out, staged);
+    }
     for (Array& input : arrays) {
-      if (endangered == 0 || !is_endangered(input, result)) continue;
+      if (endangered == 0 || !is_endangered(input, out)) continue;
       const Array saved = temporary(scratch, input.type, input.shape());
       copy_with(formula, saved, input);
       input = saved;
@@ -106,20 +113,19 @@ class Schedule {
     const Source source = {formula, arrays, out.type};
     if (fuses) {
       const std::optional<SimpleEpilogue> simple = sum.around(inputs.last_input);
-      inputs.last.type->run(*this, inputs.last.node, {result, source, inputs.last_input, simple ? &*simple : nullptr});
+      inputs.last.type->run(*this, inputs.last.node, {out, source, inputs.last_input, simple ? &*simple : nullptr});
     } else {
-      map(result, source);
+      map(out, source);
     }
-    if (staged) copy_with(formula, out, result);
   }
 
   /// Calls `kernel(target)`, by way of a temporary if it would overwrite one of `operands` while reading them.
   template <class T, class Kernel>
   void run_apart(const Target& target, std::span<const Array> operands, bool works_in_place, const Kernel& kernel) {
-    const bool apart = !overwrites(target.out, operands, works_in_place);
-    const Target& used = apart ? target : target_of<T>(temporary(scratch, dtype_v<T>, target.out.shape()));
-    kernel(used);
-    if (!apart) deliver(target, used.out);
+    if (!overwrites(target.out, operands, works_in_place)) return kernel(target);
+    const Array staged = temporary(scratch, dtype_v<T>, target.out.shape());
+    kernel(target_of<T>(staged));
+    deliver(target, staged);
   }
 
  private:

@@ -128,21 +128,41 @@ struct FusedLoop {
       simd::vector_bytes / std::bit_floor(Term::widest_lane | simd::conversion_bytes<T, Value>);
   static constexpr double cycles = (Term::cost + 2.0) / n;
 
-  WEFT_INLINE static void run_row(Term& term, const Stream* inputs, Index row, T* out, Index cols) {
+  /// In a formula this light, the loads and the call are a large part of the time, so extra copies of its loop pay.
+  static constexpr bool is_light = Term::cost <= 16;
+
+  WEFT_INLINE static void run_row(Term term, const Stream* inputs, Index row, T* out, Index cols) {
     SplatRoom rooms[Term::inputs + 1];
     term.template start<n>(inputs, rooms, row);
-    const T* const whole_end = out + (cols - cols % Index{n});
-    for (; out != whole_end; out += n)
+    for (; cols >= Index{n}; cols -= Index{n}, out += n) {
       simd::store_elements(out, simd::convert<T, Value>(term.template next<n>(simd::Whole{})));
-    const Index tail = cols % Index{n};
-    if (tail > 0) simd::store_elements(out, simd::convert<T, Value>(term.template next<n>(tail)), tail);
+    }
+    if (cols > 0) simd::store_elements(out, simd::convert<T, Value>(term.template next<n>(cols)), cols);
   }
 
   WEFT_NOINLINE static void run(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes,
                                 Index rows, Index cols) {
-    Term term = *static_cast<const Term*>(state);  // a local copy stays in registers
-    for (Index row = 0; row < rows; ++row)
-      run_row(term, inputs, row, reinterpret_cast<T*>(out + row * out_row_bytes), cols);
+    const Term term = *static_cast<const Term*>(state);  // a local copy stays in registers
+    const auto run_rows = [&](const Stream* streams) WEFT_INLINE_LAMBDA {
+      for (Index row = 0; row < rows; ++row)
+        run_row(term, streams, row, reinterpret_cast<T*>(out + row * out_row_bytes), cols);
+    };
+    // Knowing which inputs repeat keeps those in registers, and lets the others share one index.
+    const auto run_if = [&](bool later_inputs_repeat) WEFT_INLINE_LAMBDA {
+      Stream known[Term::inputs + 1];
+      bool matches = true;
+      WEFT_UNROLL
+      for (std::size_t input = 0; input != Term::inputs; ++input) {
+        known[input] = {inputs[input].data, inputs[input].row_bytes, later_inputs_repeat && input > 0};
+        matches &= inputs[input].repeated == known[input].repeated;
+      }
+      if (matches) run_rows(known);
+      return matches;
+    };
+    if constexpr (is_light && Term::inputs > 1) {
+      if (run_if(false) || run_if(true)) return;
+    }
+    run_rows(inputs);
   }
 };
 

@@ -33,7 +33,7 @@ class BlockRunner {
   WEFT_NOINLINE void run(const Index* position, Index rows, Index cols, Grid<std::byte> out, Grid<std::byte> tile = {},
                          std::size_t tile_input = 0) {
     bool staged = out.col_step != 1 && cols > 1;
-    bool joins_freely = out.row_step == cols;
+    bool joins_freely = is_dense(out, cols);
     bool transposed = magnitude(out.row_step) == 1;
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
       const bool is_tile = tile.data != nullptr && input == tile_input;
@@ -42,10 +42,9 @@ class BlockRunner {
       joins_freely &= grid.row_step == 0 || is_dense(grid, cols);
       transposed |= magnitude(grid.row_step) == 1 && grid.col_step != 0;
     }
-    const bool join = rows > 1 && cols < (joins_freely ? short_row : simd::lanes<float> / 2);
-    if (formula_.run == nullptr && !(join && joins_freely)) {
-      return copy(out_size_, out, stages_[0].grid, rows, cols);
-    }
+    if (joins_freely && rows > 1 && cols < short_row) return run_joined(rows, cols, out);
+    if (formula_.run == nullptr) return copy(out_size_, out, stages_[0].grid, rows, cols);
+    const bool join = rows > 1 && cols < simd::lanes<float> / 2;
     if (!staged && !join) return run_part(0, 0, rows, cols, out, false);
 
     // A transposed operand uses all of each cache line only in parts that are at least a line high.
@@ -128,6 +127,22 @@ class BlockRunner {
     }
   }
 
+  /// For short rows of which each input is dense or repeats one: several are joined into one that fills whole vectors.
+  void run_joined(Index rows, Index cols, Grid<std::byte> out) {
+    const Index joined = lesser(rows, 16 * greater(1, 32 / cols));
+    for (std::size_t input = 0; input < inputs_.size(); ++input) {
+      streams_[input] = open(input, 0, 0, joined, cols, true);
+      streams_[input].row_bytes *= joined;
+    }
+    const Index length = joined * cols;
+    const Index whole = rows / joined;
+    apply(out.data, length, whole, length);
+    if (whole * joined == rows) return;
+    for (std::size_t input = 0; input < inputs_.size(); ++input)
+      streams_[input].data += whole * streams_[input].row_bytes;
+    apply(out.data + whole * length * out_size_, 0, 1, rows % joined * cols);
+  }
+
   void run_part(Index row, Index col, Index rows, Index cols, Grid<std::byte> out, bool join) {
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
       streams_[input] = open(input, row, col, rows, cols, join);
@@ -135,14 +150,16 @@ class BlockRunner {
     out = moved(out, row, col, out_size_);
     const bool direct = join ? is_dense(out, cols) : out.col_step == 1 || cols == 1;
     const Grid<std::byte> result = direct ? out : Grid<std::byte>{buffer(result_, out_size_), cols, 1};
-    if (formula_.run == nullptr) {
-      copy(out_size_, {result.data, 0, 1}, {const_cast<std::byte*>(streams_[0].data), 0, streams_[0].repeated ? 0 : 1},
-           1, rows * cols);
-    } else {
-      formula_.run(formula_.state, streams_, result.data, result.row_step * out_size_, join ? 1 : rows,
-                   join ? rows * cols : cols);
-    }
+    apply(result.data, result.row_step, join ? 1 : rows, join ? rows * cols : cols);
     if (!direct) copy(out_size_, out, result, rows, cols);
+  }
+
+  /// Runs the formula on the open streams.
+  void apply(std::byte* out, Index row_step, Index rows, Index cols) const {
+    if (formula_.run != nullptr) return formula_.run(formula_.state, streams_, out, row_step * out_size_, rows, cols);
+    const Stream& input = streams_[0];
+    (*formula_.copiers)[out_size_]({out, row_step, 1},
+                                   {input.data, input.row_bytes / out_size_, input.repeated ? 0 : 1}, rows, cols);
   }
 
   Scratch& scratch_;

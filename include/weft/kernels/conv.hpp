@@ -3,11 +3,11 @@
 #include <concepts>
 
 #include "weft/kernels/conv_direct.hpp"
+#include "weft/kernels/conv_planes.hpp"
 #include "weft/kernels/conv_weights.hpp"
 #include "weft/kernels/conv_winograd.hpp"
 #include "weft/kernels/plain.hpp"
 #include "weft/kernels/sweep_channels.hpp"
-#include "weft/kernels/sweep_planes.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -49,17 +49,15 @@ WEFT_NOINLINE void conv(const Target& target, const Array& input, const Array& w
 
   const bool depthwise = filters.filters == 1 && filters.channels == 1;
   const Index along_channels = depthwise ? groups : filters.filters;
-  const Dims planes = window.to_channels_first();
-  if ((depthwise || 2 * along_channels <= simd::lanes<T>)&&prefers_planes<T>(
-          input.permute(planes), target.out.permute(planes), window, along_channels)) {
-    const Array dense = dense_in_order<T>(scratch, weights, natural_order(weights.rank()));
-    return sweep_planes<T, WeightedFold>(target, input, window,
-                                         {dense.as<const T>(), biases, filters.filters, filters.channels}, false);
+  if ((depthwise || 2 * along_channels <= simd::lanes<T>)&&prefers_planes<T>(input, target.out, window,
+                                                                             along_channels)) {
+    const Dims order = window.to_channels_first();
+    return PlaneConv<T>(scratch, input.permute(order), filters, biases, window)
+        .run(output_in_order<T>(scratch, target, order));
   }
 
-  const Dims order = window.to_channels_last();
-  const Array pixels = input.permute(order);
-  const Output<T> output(scratch, target, order.part(0, window.rank + 1), window.channel_axis(), biases);
+  const Array pixels = input.permute(window.to_channels_last());
+  const Output<T> output = output_in_order<T>(scratch, target, window.to_channels_last(), biases);
   if (depthwise) return conv_depthwise(output, pixels, filters, window);
   if constexpr (std::same_as<T, float>) {
     if (allow_winograd && conv_winograd(output, pixels, filters, window)) return;

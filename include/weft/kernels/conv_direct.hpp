@@ -42,7 +42,7 @@ class DirectConv {
     parallel_for(images * strips * strip_jobs, cycles, [&](Index begin, Index end) {
       Scratch local;
       T* memory = in_place_ ? nullptr : local.take<T>(slab_shape_.product());
-      Slab<T> slab(memory, slab_shape_, 0);
+      Slab<T> slab(memory, slab_shape_);
       const Index block_rows = even_block(strip_lines_ * pixels_in_line_, row_limit, tile_rows);
       const T** rows = local.take<const T*>(block_rows);
       BlockMultiplier<T> multiplier(local, blocking, output, block_rows);

@@ -22,6 +22,12 @@ inline constexpr Index depth_limit = 4096 / greater(sizeof(T), 4);
 /// The most rows between two packings of a right block: enough to hide the packing, and their partial sums fit L2.
 inline constexpr Index row_limit = 192 * tile_rows;
 
+/// Whether a right matrix stays in L1 as it lies, beside the left rows and the results.
+template <class T>
+constexpr bool fits_l1(Index rows, Index row_step) {
+  return rows * row_step * Index{sizeof(T)} <= 24 * 1024;
+}
+
 /// Rough cycles for a product of these sizes, at two multiply-adds a cycle.
 template <class T>
 constexpr double product_cycles(Index rows, Index cols, Index depth) {
@@ -146,8 +152,8 @@ class BlockMultiplier {
   void find_panels(const RightMatrix<T>& right, Index k, Index depth, Index first_col, Index cols, Index rows) {
     const Index total_depth = blocking_.depth();
     // Packing pays only if the panel is read several times and would not stay in L1 as it lies.
-    const bool in_place = right.grid.col_step == 1 &&
-                          (rows <= tile_rows || depth * magnitude(right.grid.row_step) * Index{sizeof(T)} <= 24 * 1024);
+    const bool in_place =
+        right.grid.col_step == 1 && (rows <= tile_rows || fits_l1<T>(depth, magnitude(right.grid.row_step)));
     for (Index offset = 0; offset < cols; offset += panel_cols<T>) {
       Panel& panel = panels_[offset / panel_cols<T>];
       const Index col = first_col + offset;

@@ -36,12 +36,12 @@ WEFT_NOINLINE inline void map(const Array& out, const Source& source) {
   }
   const bool transposed = expose_transposed_input(loop);
 
-  // Blocks are the units that threads share. Transposed ones are squarish, so that both sides read whole lines.
+  // Blocks are the units that threads share. They start on cache lines, and transposed ones are squarish.
   constexpr Index block_elements = 32768;
-  const Index block_cols =
-      lesser(loop.cols(), transposed ? greater(256, block_elements / loop.rows()) / 64 * 64 : block_elements);
-  const Index block_rows =
-      lesser(loop.rows(), transposed ? round_up(block_elements / block_cols, 64) : block_elements / block_cols);
+  const Index widest = transposed ? greater(256, block_elements / loop.rows()) / 64 * 64 : block_elements;
+  const Index block_cols = lesser(loop.cols(), widest);
+  const Index fitting_rows = block_elements / block_cols;
+  const Index block_rows = transposed || fitting_rows > 64 ? round_up(fitting_rows, 64) : fitting_rows;
   const Index col_blocks = ceil_div(loop.cols(), block_cols);
   const Index row_blocks = ceil_div(loop.rows(), block_rows);
   const std::size_t outer = loop.rank - 2;

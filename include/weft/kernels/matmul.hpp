@@ -105,6 +105,51 @@ void multiply_matrices(const Output<T>& output, const Dims& batch, const Array& 
   });
 }
 
+/// Two plain matrices of which the right fits L1, and too little work for threads.
+template <class T>
+bool is_small_product(const Array& a, const Array& b) {
+  if (a.rank() != 2 || b.rank() != 2 || a.strides()[1] != 1 || b.strides()[1] != 1) return false;
+  const Index rows = a.shape()[0];
+  const Index depth = b.shape()[0];
+  const Index cols = b.shape()[1];
+  return rows > 1 && cols > 1 && depth <= depth_limit<T> &&
+         fits_l1<T>(depth, greater(cols, magnitude(b.strides()[0]))) &&
+         product_cycles<T>(rows, cols, depth) < 2 * cycles_worth_a_thread;
+}
+
+/// Goes straight to the tiles, because planning blocks would take as long as multiplying. False if results need
+/// staging.
+template <class T>
+bool multiply_small(const Target& target, const Array& a, const Array& b) {
+  Scratch scratch;
+  const Output<T> output(scratch, target, {0}, 1);
+  if (!output.is_direct()) return false;
+  const Index rows = a.shape()[0];
+  const Index depth = b.shape()[0];
+  const Index cols = b.shape()[1];
+  const Finish<T> finish = typename Output<T>::Writer(scratch, output, 0).open({0, rows, 0, cols});
+  const T* left[tile_rows];
+  const Index start = 0;
+  TileJob<T> job = {left, &start,  1, depth, 0, b.as<const T>(), b.strides()[0], reinterpret_cast<std::uintptr_t>(left),
+                    0,    nullptr, 0};
+  if (cols != padded_cols<T>(cols)) {
+    T* padded = scratch.take<T>(depth * padded_cols<T>(cols));
+    pack_panel<T>(padded, {job.panel, job.panel_step, 1}, depth, cols);
+    job.panel = padded;
+    job.panel_step = padded_cols<T>(cols);
+  }
+  const T* right = job.panel;
+  for (Index row = 0, height = 0; row < rows; row += height) {
+    height = next_tile_rows(rows - row);
+    for (Index line = 0; line < height; ++line) left[line] = a.as<const T>() + (row + line) * a.strides()[0];
+    for (Index col = 0; col < cols; col += panel_cols<T>) {
+      job.panel = right + col;
+      multiply_any_tile(job, finish, row, col, height, lesser(panel_cols<T>, cols - col));
+    }
+  }
+  return true;
+}
+
 inline Array swap_last_axes(const Array& array) {
   return array.permute(moving_axis(array.rank(), array.rank() - 2, array.rank() - 1));
 }
@@ -117,6 +162,7 @@ WEFT_NOINLINE void matmul(const Target& target, const Array& left, const Array& 
     const T zero = 0;
     return deliver(target, array_of(&zero, {}));
   }
+  if (is_small_product<T>(left, right) && multiply_small<T>(target, left, right)) return;
   const bool has_rows = left.rank() > 1;
   const bool has_cols = right.rank() > 1;
   const Array& a = has_rows ? left : left.with(left.layout.unsqueeze(0));

@@ -30,24 +30,18 @@ struct Finish {
 
   void add(const T* data, Index step) { addends[addend_count++] = {data, step}; }
 
-  template <class Count>
-  WEFT_INLINE void store(Index row, Index col, simd::Pack<T> x, Count count) const {
-    for (int term = 0; term < addend_count; ++term) {
-      x = x + simd::load<T>(addends[term].data + row * addends[term].row_step + col, count);
-    }
-    simd::store(out + row * row_step + col, clamped ? clamp(x) : x, count);
-  }
-
-  /// The same for a block in registers, with each decision made once.
-  template <std::size_t Rows, std::size_t Vectors>
-  WEFT_INLINE void store(Index row, Index col, simd::Pack<T> (&block)[Rows][Vectors]) const {
-    store_lines(row, col, block, 1, [](Index /*row_step*/) WEFT_INLINE_LAMBDA { return simd::lanes<T>; });
+  /// Finishes a block in registers. `count` is for the last vector of each row.
+  template <std::size_t Rows, std::size_t Vectors, class Count = simd::Whole>
+  WEFT_INLINE void store(Index row, Index col, simd::Pack<T> (&block)[Rows][Vectors], Count count = {}) const {
+    store_lines(
+        row, col, block, 1, [](Index /*row_step*/) WEFT_INLINE_LAMBDA { return simd::lanes<T>; }, count);
   }
 
   /// The same for one vector each of a square of pixels, whose lines start `line_rows` rows apart.
   template <std::size_t Size>
   WEFT_INLINE void store_square(Index row, Index col, simd::Pack<T> (&square)[Size][Size], Index line_rows) const {
-    store_lines(row, col, square, line_rows, [](Index step) WEFT_INLINE_LAMBDA { return step; });
+    store_lines(
+        row, col, square, line_rows, [](Index step) WEFT_INLINE_LAMBDA { return step; }, simd::Whole{});
   }
 
   /// The same for a block in memory, of any size. Its rows may be read up to whole vectors.
@@ -55,31 +49,34 @@ struct Finish {
     const Finish finish = *this;
     for (Index r = 0; r < rows; ++r) {
       simd::for_each_vector<simd::lanes<T>>(cols, [&](Index c, auto count) WEFT_INLINE_LAMBDA {
-        finish.store(row + r, col + c, simd::load(block + r * step + c), count);
+        simd::Pack<T> pack[1][1] = {{simd::load(block + r * step + c)}};
+        finish.store(row + r, col + c, pack, count);
       });
     }
   }
 
-  template <std::size_t Lines, std::size_t Length>
+  template <std::size_t Lines, std::size_t Length, class Count = simd::Whole>
   WEFT_INLINE static void add_block(simd::Pack<T> (&block)[Lines][Length], const T* from, Index line_step,
-                                    Index step = simd::lanes<T>) {
+                                    Index step = simd::lanes<T>, Count count = {}) {
     WEFT_UNROLL
     for (Index line = 0; line < Index{Lines}; ++line) {
       WEFT_UNROLL
       for (Index at = 0; at < Index{Length}; ++at) {
-        block[line][at] = block[line][at] + simd::load(from + line * line_step + at * step);
+        const T* addend = from + line * line_step + at * step;
+        block[line][at] =
+            block[line][at] + (at + 1 == Index{Length} ? simd::load<T>(addend, count) : simd::load(addend));
       }
     }
   }
 
  private:
   /// `step_along(row_step)` is the distance between neighbours in a line, in a matrix of that row step.
-  template <std::size_t Lines, std::size_t Length, class Step>
+  template <std::size_t Lines, std::size_t Length, class Step, class Count>
   WEFT_INLINE void store_lines(Index row, Index col, simd::Pack<T> (&block)[Lines][Length], Index line_rows,
-                               Step step_along) const {
+                               Step step_along, Count count) const {
     for (int term = 0; term < addend_count; ++term) {
       const Index step = addends[term].row_step;
-      add_block(block, addends[term].data + row * step + col, line_rows * step, step_along(step));
+      add_block(block, addends[term].data + row * step + col, line_rows * step, step_along(step), count);
     }
     if (clamped) {
       WEFT_UNROLL
@@ -93,7 +90,8 @@ struct Finish {
     WEFT_UNROLL
     for (Index line = 0; line < Index{Lines}; ++line) {
       WEFT_UNROLL
-      for (Index at = 0; at < Index{Length}; ++at) simd::store(to + line * line_step + at * step, block[line][at]);
+      for (Index at = 0; at < Index{Length} - 1; ++at) simd::store(to + line * line_step + at * step, block[line][at]);
+      simd::store(to + line * line_step + Index{Length - 1} * step, block[line][Length - 1], count);
     }
   }
 

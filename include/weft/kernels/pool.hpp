@@ -1,8 +1,8 @@
 #pragma once
 
 #include "weft/kernels/map.hpp"
+#include "weft/kernels/pool_planes.hpp"
 #include "weft/kernels/sweep_channels.hpp"
-#include "weft/kernels/sweep_planes.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -10,15 +10,13 @@ namespace weft::detail::inline WEFT_ISA {
 template <class T, class Fold>
 WEFT_NOINLINE void pool(const Target& target, const Array& input, const Window& window, bool count_padding) {
   if (target.out.count() == 0) return;
-  const Array planes = input.permute(window.to_channels_first());
-  if (prefers_planes<T>(planes, target.out.permute(window.to_channels_first()), window, planes.shape()[1])) {
-    return sweep_planes<T, Fold>(target, input, window, {}, count_padding);
-  }
   Scratch scratch;
-  const Dims order = window.to_channels_last();
-  const Array pixels = with_contiguous_rows<T>(scratch, input.permute(order));
-  const Output<T> output(scratch, target, order.part(0, window.rank + 1), window.channel_axis());
-  ChannelSweep<T, Fold>{pixels, window, nullptr, count_padding}.run(output);
+  const bool planes = prefers_planes<T>(input, target.out, window, input.shape()[window.channel_axis()]);
+  const Dims order = planes ? window.to_channels_first() : window.to_channels_last();
+  const Array values = with_contiguous_rows<T>(scratch, input.permute(order));
+  const Output<T> output = output_in_order<T>(scratch, target, order);
+  if (planes) return PlanePool<T, Fold>(scratch, values, window, count_padding).run(output);
+  ChannelSweep<T, Fold>{values, window, nullptr, count_padding}.run(output);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -37,7 +37,7 @@ class Reduction {
   WEFT_NOINLINE void run() const {
     const double cycles = static_cast<double>(loop_.count(loop_.rank)) * source_.formula.cycles / 2;
     const int threads = threads_for(cycles);
-    if (threads > 1 && jobs_ < 4 * threads && blocks_ >= branches) return run_sharing_each_job(cycles);
+    if (threads > 1 && jobs_ < 4 * threads && blocks_ > 1) return run_sharing_each_job(cycles);
     parallel_for(jobs_, cycles, [&](Index begin, Index end) {
       Scratch scratch;
       Worker worker(scratch, *this);
@@ -52,7 +52,7 @@ class Reduction {
 
  private:
   /// The subtrees that threads share when there are few outputs.
-  static constexpr Index branches = 64;
+  static constexpr Index most_branches = 64;
 
   /// Folds the blocks of one job: a run of neighbouring outputs.
   class Worker {
@@ -141,7 +141,7 @@ class Reduction {
     }
   }
 
-  /// A block adds at most 64 values in sequence in each lane of each accumulator, which bounds the rounding error.
+  /// Blocks are small enough that no lane adds more than 64 values in sequence, which bounds the rounding error.
   void choose_blocks() {
     const bool in_place = BlockRunner::reads_in_place(loop_, source_.formula);
     const Index room = in_place ? 65536 : BlockRunner::capacity;
@@ -150,7 +150,7 @@ class Reduction {
     if (reduced_ > kept_) {
       const bool interleaved =
           !in_place && !loop_.tracks.subspan(1).empty() && magnitude(loop_.row_step(loop_.tracks[1])) == 1 && kept <= 8;
-      depth_ = lesser(reduced, in_place ? 256 * simd::lanes<float> : room / (interleaved ? kept : 1) / 64 * 64);
+      depth_ = lesser(reduced, room / (interleaved ? kept : 1) / 64 * 64);
       width_ = lesser(kept, depth_ < reduced && !interleaved ? 1 : lesser(room / depth_, 256));
     } else {
       width_ = lesser(kept, in_place ? 1024 : room / lesser(reduced, 8) / 64 * 64);
@@ -166,7 +166,7 @@ class Reduction {
   std::byte* take_states(Scratch& scratch, Index sets) const { return scratch.take<std::byte>(sets * states_bytes()); }
 
   /// The first block of a branch, by the same halving that `fold` does.
-  Index branch_start(Index branch) const {
+  Index branch_start(Index branch, Index branches) const {
     Index first = 0;
     Index last = blocks_;
     for (Index bit = branches / 2; bit > 0; bit /= 2) ((branch & bit) != 0 ? first : last) = first + (last - first) / 2;
@@ -174,6 +174,7 @@ class Reduction {
   }
 
   void run_sharing_each_job(double cycles) const {
+    const auto branches = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(lesser(blocks_, most_branches))));
     Scratch scratch;
     std::byte* results = take_states(scratch, jobs_ * branches);
     const auto result = [&](Index number) { return results + number * states_bytes(); };
@@ -183,7 +184,7 @@ class Reduction {
       std::byte* states = take_states(local, tree_depth());
       for (Index number = begin; number < end; ++number) {
         worker.start(number / branches);
-        worker.fold(branch_start(number % branches), branch_start(number % branches + 1), states);
+        worker.fold(branch_start(number % branches, branches), branch_start(number % branches + 1, branches), states);
         __builtin_memcpy(result(number), states, static_cast<std::size_t>(states_bytes()));
       }
     });

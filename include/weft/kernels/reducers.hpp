@@ -17,13 +17,20 @@ WEFT_INLINE T fold_row(const T* row, Index length) {
   const auto identity = simd::splat(Fold::template identity<T>);
   auto total = identity;
   Index done = 0;
-  if (length >= 4 * n) {  // four chains hide the latency of one
+  // Four chains hide the latency of one. They start afresh every 64 terms, which bounds the rounding error.
+  while (done + 4 * n <= length) {
     simd::Pack<T> chains[4] = {identity, identity, identity, identity};
-    for (; done + 4 * n <= length; done += 4 * n) {
+    for (const Index end = lesser(length, done + 64 * 4 * n); done + 4 * n <= end; done += 4 * n) {
       WEFT_UNROLL
-      for (Index chain = 0; chain < 4; ++chain) chains[chain] = fold(chains[chain], simd::load(row + done + chain * n));
+      for (Index chain = 0; chain < 4; ++chain) {
+        const T* from = row + done + chain * n;
+        // The hardware's prefetcher does not run far enough ahead of so little arithmetic.
+        if (chain * simd::vector_bytes % cache_line == 0)
+          simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(from) + 2048);
+        chains[chain] = fold(chains[chain], simd::load(from));
+      }
     }
-    total = fold(fold(chains[0], chains[1]), fold(chains[2], chains[3]));
+    total = fold(total, fold(fold(chains[0], chains[1]), fold(chains[2], chains[3])));
   }
   simd::for_each_vector<n>(length - done, [&](Index at, auto count) WEFT_INLINE_LAMBDA {
     total = fold(total, simd::keep_first(simd::load<T>(row + done + at, count), count, identity));

@@ -11,9 +11,9 @@ namespace weft::detail::inline WEFT_ISA {
 template <class T>
 class Slab {
  public:
-  Slab(T* memory, const Dims& shape, T padding) : array_(array_of(memory, shape)), padding_(padding) {}
+  Slab(T* memory, const Dims& shape) : array_(array_of(memory, shape)) {}
 
-  /// Sets element `i` to `from[start + i * step]`, or to the padding where that lies outside.
+  /// Sets element `i` to `from[start + i * step]`, or to zero where that lies outside.
   WEFT_NOINLINE void load(const Array& from, const Dims& start, const Dims& step) {
     Layout source = from.layout;
     Layout inside = array_.layout;
@@ -28,7 +28,7 @@ class Slab {
       if (source.shape[axis] > 1) source.strides[axis] *= step[axis];
     }
     // The padding from the last load is still there if the inside has not moved.
-    if (!(inside == inside_) && inside.count() != array_.count()) fill<T>(array_, padding_);
+    if (!(inside == inside_) && inside.count() != array_.count()) fill<T>(array_, 0);
     inside_ = inside;
     copy<T>(array_.with(inside), from.with(source));
   }
@@ -36,7 +36,6 @@ class Slab {
  private:
   Array array_;
   Layout inside_;
-  T padding_;
 };
 
 /// A slab of this size stays in L2 beside a block of weights.

@@ -5,6 +5,7 @@
 
 #include "weft/core/parallel.hpp"
 #include "weft/kernels/gemm.hpp"
+#include "weft/kernels/line_taps.hpp"
 #include "weft/kernels/output.hpp"
 #include "weft/kernels/panels.hpp"
 #include "weft/kernels/taps.hpp"
@@ -24,10 +25,8 @@ struct ChannelSweep {
   void run(const Output<T>& output) const {
     const WindowAxis& across = window.last();
     const Index channels = input.shape().back();
-    Dims lines = window.each(&WindowAxis::output).part(0, window.rank - 1);
-    const Index lines_in_image = lines.product();
-    Index most_taps = 1;
-    for (const WindowAxis& axis : window) most_taps *= lesser(axis.taps, axis.input);
+    const Index lines_in_image = window.outputs() / across.output;
+    const Index most_taps = LineTaps::most_taps(window, window.rank);
     const Index run_length = lesser(across.output, round_up(ceil_div(8192, channels), 16));
     const Index runs = ceil_div(across.output, run_length);
     const Index jobs = input.shape()[0] * lines_in_image * runs;
@@ -36,112 +35,66 @@ struct ChannelSweep {
     parallel_for(jobs, cycles, [&](Index begin, Index end) {
       Scratch scratch;
       typename Output<T>::Writer writer(scratch, output, run_length * channels);
-      Line line{scratch.take<Tap>(most_taps), scratch.take<Tap>(most_taps)};
+      LineTaps lines(scratch, window, input.strides().begin() + 1, std::same_as<Fold, WeightedFold>);
+      Tap* taps = scratch.take<Tap>(most_taps);
+      lines.go_to(begin / runs % lines_in_image);
       for (Index job = begin; job < end; ++job) {
-        const Index number = job / runs;
+        const Index line = job / runs;
         const Index first = job % runs * run_length;
         const Index length = lesser(run_length, across.output - first);
-        list_outer_taps(line, number / lines_in_image, position_at(lines, number % lines_in_image));
-        sweep(line, first, length, writer.open({number * across.output + first, length, 0, channels}));
+        if (first == 0 && job != begin) lines.next();
+        const Finish<T> finish = writer.open({line * across.output + first, length, 0, channels});
+        const Index image = line / lines_in_image * input.strides()[0];
+        sweep(lines, taps, image + lines.origin(), first, length, finish);
         writer.close();
       }
     });
   }
 
  private:
-  static constexpr Index n = simd::lanes<T>;
-  static constexpr Index pixels_at_once = 4;
+  /// Neighbouring pixels share each load of the weights, as far as the registers go.
+  static constexpr Index pixels_at_once = simd::register_count / 8;
 
-  struct Line {
-    Tap* outer;  ///< the real taps along all axes but the last
-    Tap* taps;
-    Index outer_count = 0;
-    Index divisor = 1;
-  };
-
-  void list_outer_taps(Line& line, Index image, const Dims& outs) const {
-    line.outer[0] = {image * input.strides()[0], 0};
-    line.outer_count = 1;
-    for (std::size_t number = 0; number < outs.size(); ++number) {
-      const WindowAxis& axis = window.axes[number];
-      line.outer_count = extend(line.outer, line.outer, line.outer_count, number, outs[number],
-                                axis.first_real_tap(outs[number]), axis.end_of_real_taps(outs[number]), 1);
-    }
-    if constexpr (std::same_as<Fold, AverageFold>)
-      line.divisor = counted_outer_taps(window, outs.begin(), count_padding);
-  }
-
-  /// Combines each tap of `from` with the taps [first, end) of `out` along one more axis. It can work in place.
-  Index extend(Tap* to, const Tap* from, Index count, std::size_t number, Index out, Index first, Index end,
-               Index weight_step) const {
-    const WindowAxis& axis = window.axes[number];
-    for (Index outer = count; outer-- > 0;) {
-      const Tap base = from[outer];
-      for (Index tap = first; tap < end; ++tap) {
-        to[outer * (end - first) + tap - first] = {
-            base.input + axis.position(out, tap) * input.strides()[number + 1],
-            weights == nullptr ? 0 : (base.weight * axis.taps + tap) * weight_step};
-      }
-    }
-    return count * (end - first);
-  }
-
-  WEFT_NOINLINE void sweep(const Line& line, Index first, Index length, const Finish<T>& finish) const {
+  WEFT_NOINLINE void sweep(const LineTaps& lines, Tap* taps, Index line_origin, Index first, Index length,
+                           const Finish<T>& finish) const {
     const WindowAxis& across = window.last();
-    const Index pixel_step = across.stride * input.strides()[window.rank];
-    const Index inner_end = across.input + across.before < across.span()
-                                ? 0
-                                : (across.input + across.before - across.span()) / across.stride + 1;
+    const Index stride = input.strides()[window.rank];
+    const Index pixel_step = across.stride * stride;
+    const Index inner_end = (across.input + across.before - across.span()) / across.stride + 1;
     for (Index done = 0, count = 0; done < length; done += count) {
       // Outputs whose windows lie wholly inside share one list. Each of the others has its own.
       const Index out = first + done;
-      const Index first_tap = across.first_real_tap(out);
-      count = first_tap == 0 && out < inner_end ? lesser(length - done, inner_end - out) : 1;
-      const Index taps = extend(line.taps, line.outer, line.outer_count, window.rank - 1, out, first_tap,
-                                across.end_of_real_taps(out), padded_cols<T>(input.shape().back()));
-      const TapList<T> list = {line.taps, taps, weights};
+      count = across.is_inside(out) ? lesser(length - done, inner_end - out) : 1;
+      const TapList<T> list = {taps, lines.list_all_axes(taps, out, padded_cols<T>(input.shape().back())), weights};
+      const Index origin = line_origin + across.position(out, 0) * stride;
       T divisor = 1;
       if constexpr (std::same_as<Fold, AverageFold>) {
-        divisor = static_cast<T>(greater(1, line.divisor * counted_taps(across, out, count_padding)));
+        divisor = static_cast<T>(greater(1, lines.counted(count_padding) * counted_taps(across, out, count_padding)));
       }
       Index pixel = 0;
-      for (; pixel + pixels_at_once <= count; pixel += pixels_at_once) {
-        fold_pixels<pixels_at_once>(list, pixel * pixel_step, pixel_step, divisor, finish, done + pixel);
+      if constexpr (std::same_as<Fold, WeightedFold>) {
+        for (; list.is_ordinary() && pixel + pixels_at_once <= count; pixel += pixels_at_once) {
+          fold_pixels<pixels_at_once>(list, origin + pixel * pixel_step, pixel_step, divisor, finish, done + pixel);
+        }
       }
-      for (; pixel < count; ++pixel) fold_pixels<1>(list, pixel * pixel_step, 0, divisor, finish, done + pixel);
+      for (; pixel < count; ++pixel) {
+        fold_pixels<1>(list, origin + pixel * pixel_step, 0, divisor, finish, done + pixel);
+      }
     }
   }
 
   template <Index Pixels>
   WEFT_INLINE void fold_pixels(TapList<T> list, Index origin, Index pixel_step, T divisor, const Finish<T>& finish,
                                Index row) const {
-    // Eight totals hide the latency of each.
-    constexpr Index vectors = Pixels == 1 ? 4 : 2;
-    const Index channels = input.shape().back();
-    const T* data = input.as<const T>();
-    const auto at_channel = [&](Index channel) WEFT_INLINE_LAMBDA {
-      return TapList<T>{list.taps, list.count, std::same_as<Fold, WeightedFold> ? list.weights + channel : nullptr};
-    };
-    const auto result = [&](simd::Pack<T> total) WEFT_INLINE_LAMBDA {
-      return std::same_as<Fold, AverageFold> ? total / simd::splat(divisor) : total;
-    };
-    Index channel = 0;
-    for (; list.count <= long_window && channel + vectors * n <= channels; channel += vectors * n) {
-      simd::Pack<T> totals[Pixels][vectors];
-      fold_taps<Fold, false>(totals, data, origin + channel, pixel_step, at_channel(channel), simd::Whole{});
-      WEFT_UNROLL
-      for (Index at = 0; at < Pixels * vectors; ++at)
-        totals[at / vectors][at % vectors] = result(totals[at / vectors][at % vectors]);
-      finish.store(row, channel, totals);
-    }
-    for (; channel < channels; channel += n) {
-      const Index count = lesser(n, channels - channel);
-      for (Index pixel = 0; pixel < Pixels; ++pixel) {
-        const auto total =
-            fold_vector<Fold, false>(data, origin + pixel * pixel_step + channel, at_channel(channel), count);
-        finish.store(row + pixel, channel, result(total), count);
+    const auto store = [&](Index channel, auto& totals, auto count) WEFT_INLINE_LAMBDA {
+      if constexpr (std::same_as<Fold, AverageFold>) {
+        change_block(totals,
+                     [=](auto total, Index /*lane*/) WEFT_INLINE_LAMBDA { return total / simd::splat(divisor); });
       }
-    }
+      finish.store(row, channel, totals, count);
+    };
+    fold_lanes_of<Fold, Lanes::channels, Pixels>(input.as<const T>(), origin, pixel_step, list, input.shape().back(),
+                                                 store);
   }
 };
 

@@ -18,7 +18,7 @@ struct SimpleEpilogue {
 
 /// Where the result of a matmul, convolution or pooling goes: through an elementwise epilogue, into `out`.
 struct Target {
-  Array out;
+  const Array& out;
   Source epilogue;
   std::size_t result_input;      ///< the input of the epilogue that the result is; its array is a placeholder
   const SimpleEpilogue* simple;  ///< the epilogue once more, if it is that simple

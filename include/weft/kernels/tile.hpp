@@ -67,7 +67,7 @@ void multiply_tile(const TileJob<T>& job, const Finish<T>& finish, Index row, In
     do {
       simd::Pack<T> right[Vectors];
       WEFT_UNROLL
-      for (Index v = 0; v < Vectors; ++v) right[v] = simd::load(panel + v * n);
+      for (Index v = 0; v < Vectors; ++v) right[v] = simd::barrier(simd::load(panel + v * n));  // or g++ reloads it
       simd::prefetch(prefetch);
       if constexpr (prefetch_lines > 1 && Vectors > 2) simd::prefetch(prefetch + cache_line);
       WEFT_UNROLL

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <numeric>
 
 #include "weft/core/dims.hpp"
 
@@ -24,6 +25,19 @@ struct WindowAxis {
   /// Taps in [first_real_tap, end_of_real_taps) lie inside the input.
   constexpr Index first_real_tap(Index out) const { return first_tap_from(out, 0); }
   constexpr Index end_of_real_taps(Index out) const { return first_tap_from(out, input); }
+
+  constexpr bool is_inside(Index out) const { return position(out, 0) >= 0 && position(out, taps - 1) < input; }
+
+  // Split by position modulo the stride, a line becomes phases in which neighbouring outputs read neighbouring
+  // elements.
+  constexpr Index phases() const { return lesser(taps, stride / std::gcd(stride, dilation)); }
+  constexpr Index phase_start(Index phase) const { return phase * dilation % stride; }
+  constexpr Index phase_length(Index outputs, Index unit) const {
+    return round_up(outputs + (span() - 1) / stride, unit);
+  }
+  constexpr Index phased_offset(Index tap, Index phase_step) const {
+    return tap % phases() * phase_step + tap * dilation / stride;
+  }
 
   constexpr bool reads_padding() const { return before > 0 || reach(output) > input; }
 };

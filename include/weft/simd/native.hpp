@@ -98,15 +98,24 @@ WEFT_INLINE P at_most(P x, P bound) {
 
 #undef WEFT_X86_FLOAT_INSTRUCTION
 
+/// x86's comparison predicate for "neither is NaN".
+inline constexpr int ordered = 7;
+
 /// NaN if either is NaN.
 template <class P>
 WEFT_INLINE P maximum(P a, P b) {
+  if constexpr (is_x86_register<P, float, 64>) {  // g++ would not merge the selection into the instruction
+    return {_mm512_mask_max_ps(b.raw, _mm512_cmp_ps_mask(b.raw, b.raw, ordered), b.raw, a.raw)};
+  }
   if constexpr (std::floating_point<typename P::Value>) return select(is_nan(b), b, at_least(a, b));
   return at_least(a, b);
 }
 
 template <class P>
 WEFT_INLINE P minimum(P a, P b) {
+  if constexpr (is_x86_register<P, float, 64>) {
+    return {_mm512_mask_min_ps(b.raw, _mm512_cmp_ps_mask(b.raw, b.raw, ordered), b.raw, a.raw)};
+  }
   if constexpr (std::floating_point<typename P::Value>) return select(is_nan(b), b, at_most(a, b));
   return at_most(a, b);
 }
@@ -162,9 +171,10 @@ WEFT_INLINE Index first_lane(Mask<N, Bytes> mask) {
   return std::countr_zero(std::uint64_t{(truth < Batch(0)).mask()});
 }
 
-/// Starts to bring the cache line at `address` into L2. The address need not be valid.
+/// Starts to bring the cache line at `address` into cache level 1 or 2. The address need not be valid.
+template <int Level = 2>
 WEFT_INLINE void prefetch(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 4 - Level);  // NOLINT(performance-no-int-to-ptr)
 }
 
 }  // namespace weft::simd::inline WEFT_ISA

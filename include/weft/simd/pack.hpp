@@ -82,7 +82,7 @@ WEFT_INLINE Pack<To, N * sizeof(From) / sizeof(To)> bits_as(Pack<From, N> x) {
   return {reinterpret_cast<Vector<To, N * sizeof(From) / sizeof(To)>>(x.raw)};
 }
 
-/// Hides a floating value from the optimiser, which then can neither fuse nor reorder arithmetic across it.
+/// Pins a value in a register, hidden from the optimiser, which can then neither fuse nor reorder arithmetic across it.
 template <class T, std::size_t N>
 WEFT_INLINE Pack<T, N> barrier(Pack<T, N> x) {
   using Scalar = std::conditional_t<sizeof(x) == 4, float, double>;
