@@ -235,7 +235,10 @@ inline void save_safetensors(const std::filesystem::path& path, std::vector<Name
 
 /// From a map, a vector of pairs of name and tensor, or a loaded file.
 template <class Pairs>
-  requires requires(const Pairs& pairs) { NamedTensor(pairs.begin()->first, pairs.begin()->second); }
+  requires requires(const Pairs& pairs) {
+    pairs.size();
+    NamedTensor(pairs.begin()->first, pairs.begin()->second);
+  }
 void save_safetensors(const std::filesystem::path& path, const Pairs& pairs, const Safetensors::Texts& metadata = {}) {
   if constexpr (std::same_as<Pairs, Safetensors>) {
     if (!pairs.unsupported().empty()) {
@@ -244,6 +247,7 @@ void save_safetensors(const std::filesystem::path& path, const Pairs& pairs, con
     }
   }
   std::vector<NamedTensor> entries;
+  entries.reserve(pairs.size());
   for (const auto& [name, tensor] : pairs) entries.emplace_back(name, tensor);
   save_safetensors(path, std::move(entries), metadata);
 }

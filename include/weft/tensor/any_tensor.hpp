@@ -24,6 +24,7 @@ class BasicAnyTensor {
 
   /// Evaluates or copies X, unless it is a temporary tensor that nothing else shares. An AnyConstant shares a Constant.
   template <Expr X>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): this class is not an Expr.
   WEFT_TAGGED BasicAnyTensor(X&& x) : BasicAnyTensor(take(std::forward<X>(x))) {}
 
   /// Copies the values of the other kind.
