@@ -40,7 +40,8 @@ inline constinit thread_local bool inside_task = false;
 
 #ifdef WEFT_HAS_FORK
 // A forked child has none of the pool's threads and would wait for them for ever.
-inline const int fork_handler = ::pthread_atfork(nullptr, nullptr, [] { threading.forked = true; });
+WEFT_TAGGED inline void note_fork() { threading.forked = true; }
+inline const int fork_handler = ::pthread_atfork(nullptr, nullptr, note_fork);
 #endif
 
 }  // namespace detail

@@ -155,7 +155,12 @@ struct Lowering {
       InputRoom<decltype(term)> room;
       Inputs inputs{room.arrays, nullptr};
       collect(schedule, operand, inputs);
-      const Source source = {formula_of<Input>(term), {inputs.arrays, inputs.count}, dtype_v<Input>};
+      Source source = {formula_of<Input>(term), {inputs.arrays, inputs.count}, dtype_v<Input>};
+      using Op = typename E::Operation;
+      using Term = std::remove_const_t<decltype(term)>;
+      if constexpr (Op::folds_values && !std::same_as<Term, InputTerm<Input>>) {
+        source.fold_each_row = FusedLoop<Input, Term>::template fold_each_row<typename Op::Fold>;
+      }
       schedule.run_apart<T>(target, source.inputs, false,
                             [&](const Target& used) { e.op.template run<Input>(used.out, operand.shape(), source); });
     } else if constexpr (NodeOf<E, OpKind::reshape>) {
@@ -171,7 +176,7 @@ struct Lowering {
   template <class E, std::size_t... Position, class T = value_t<E>>
   static void run_kernel(Schedule& schedule, const typename E::Operation& op, const Target& target,
                          std::index_sequence<Position...> /*positions*/, const Array (&operands)[sizeof...(Position)]) {
-    schedule.run_apart<T>(target, operands, NodeOf<E, OpKind::whole>, [&](const Target& used) {
+    schedule.run_apart<T>(target, operands, E::Operation::works_in_place, [&](const Target& used) {
       if constexpr (NodeOf<E, OpKind::tiled>) {
         op.template run<T>(used, operands[Position]...);
       } else {

@@ -164,6 +164,31 @@ struct FusedLoop {
     }
     run_rows(inputs);
   }
+
+  template <class Fold>
+  static void fold_each_row(const void* state, const Stream* inputs, std::byte* out, Index /*out_row_bytes*/,
+                            Index rows, Index cols) {
+    Term term = *static_cast<const Term*>(state);
+    const Fold fold;
+    const auto identity = simd::splat<T, n>(Fold::template identity<T>);
+    for (Index row = 0; row < rows; ++row) {
+      SplatRoom rooms[Term::inputs + 1];
+      term.template start<n>(inputs, rooms, row);
+      auto total = identity;
+      // Two chains take turns, and start afresh every 64 terms, which bounds the rounding error.
+      for (Index left = cols / Index{n}; left > 0; left -= 128) {
+        auto chain = identity;
+        auto other = identity;
+        for (Index step = lesser(left, 128); step > 0; --step) {
+          chain = std::exchange(other, fold(chain, term.template next<n>(simd::Whole{})));
+        }
+        total = fold(total, fold(chain, other));
+      }
+      const Index tail = cols % Index{n};
+      if (tail > 0) total = fold(total, simd::keep_first(term.template next<n>(tail), tail, identity));
+      reinterpret_cast<T*>(out)[row] = simd::fold_lanes(total, fold);
+    }
+  }
 };
 
 /// `term` must outlive the formula.

@@ -22,7 +22,7 @@ enum class OpKind : std::uint8_t {
   reshape,      ///< writes its operand under another shape
   tiled,        ///< `run<T>(target, arrays...)` passes tiles through an epilogue
   reduction,    ///< `run<T>(out, shape, source)` reads its operand as that is computed
-  whole,        ///< `run<T>(out, array)`, which may work in place
+  whole,        ///< `run<T>(out, arrays...)`, where `out` has any strides
   composite,    ///< `expand(operands...)` gives a tree of other operators
 };
 
@@ -67,6 +67,8 @@ WEFT_INLINE Shape<Rank> result_shape(const Op& op, const Operands&... operands) 
 struct Operator {
   /// Whether compile-time checks leave nothing to check once all operands' extents are static.
   static constexpr bool checked_when_static = false;
+  /// Whether `out` may be the very elements of an operand.
+  static constexpr bool works_in_place = false;
 
   template <class... Rest>
   static constexpr DType type(DType first, Rest... /*rest*/) {

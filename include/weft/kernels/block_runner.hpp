@@ -66,6 +66,15 @@ class BlockRunner {
     return block;
   }
 
+  /// Calls a variant of the formula that gives one value for each row. The inputs must not need staging.
+  void run_on_rows(Formula::Run variant, const Index* position, Index rows, Index cols, std::byte* out) {
+    for (std::size_t input = 0; input < inputs_.size(); ++input) {
+      stages_[input].grid = loop_.grid(inputs_[input], position);
+      streams_[input] = open(input, 0, 0, rows, cols, false);
+    }
+    variant(formula_.state, streams_, out, out_size_, rows, cols);
+  }
+
   static bool reads_in_place(const Loop& loop, const Formula& formula) {
     return formula.run == nullptr && (loop.col_step(loop.tracks[1]) == 1 || loop.cols() == 1);
   }

@@ -21,6 +21,7 @@ struct Reducer {
   /// Stores results `step` elements apart. `terms` values went into each.
   void (*finish)(std::byte* out, Index step, std::byte* states, Index count, Index terms);
   Index state_bytes;
+  Index short_row;  ///< `fold_each_row` fills its vectors even with rows this short
 };
 
 /// Cuts a reduction into blocks and combines them pairwise, in a tree that depends on the shapes and layouts alone.
@@ -90,7 +91,9 @@ class Reduction {
       loop_.locate(position_, plan_.outer_kept_, loop_.rank - 2, block / runs);
       const Index first = position_[plan_.reduced_] = block % runs * plan_.depth_;
       const Index depth = lesser(plan_.depth_, loop_.extents[plan_.reduced_] - first);
-      if (plan_.reduced_ > plan_.kept_) {
+      if (plan_.folds_as_computed_) {
+        runner_.run_on_rows(plan_.source_.fold_each_row, position_, width_, depth, states);
+      } else if (plan_.reduced_ > plan_.kept_) {
         plan_.reducer_.fold_each_row(runner_.fetch(position_, width_, depth), width_, depth, first, states);
       } else {
         plan_.reducer_.fold_each_column(runner_.fetch(position_, depth, width_), depth, width_, first, states);
@@ -129,7 +132,8 @@ class Reduction {
     expose(!columns_reduced, loop_.rank - 1);
     // Columns are what fills the vectors, so a very short contiguous axis is worth transposing away.
     const Index contiguous = loop_.rows();
-    if (contiguous < simd::lanes<float> / 2 && loop_.cols() > contiguous) {
+    const bool folds_well = columns_reduced && contiguous <= reducer_.short_row;
+    if (contiguous < simd::lanes<float> / 2 && loop_.cols() > contiguous && !folds_well) {
       columns_reduced = !columns_reduced;
     } else {
       loop_.swap_axes(loop_.rank - 2, loop_.rank - 1);
@@ -143,15 +147,19 @@ class Reduction {
 
   /// Blocks are small enough that no lane adds more than 64 values in sequence, which bounds the rounding error.
   void choose_blocks() {
-    const bool in_place = BlockRunner::reads_in_place(loop_, source_.formula);
-    const Index room = in_place ? 65536 : BlockRunner::capacity;
     const Index kept = loop_.extents[kept_];
     const Index reduced = loop_.extents[reduced_];
+    const bool in_place = BlockRunner::reads_in_place(loop_, source_.formula);
+    folds_as_computed_ = source_.fold_each_row != nullptr && reduced_ > kept_ && reduced >= simd::lanes<float>;
+    for (const Track& input : loop_.tracks.subspan(1))
+      folds_as_computed_ &= loop_.col_step(input) == 1 || loop_.col_step(input) == 0;
+    const Index room = in_place || folds_as_computed_ ? 65536 : BlockRunner::capacity;
     if (reduced_ > kept_) {
-      const bool interleaved =
-          !in_place && !loop_.tracks.subspan(1).empty() && magnitude(loop_.row_step(loop_.tracks[1])) == 1 && kept <= 8;
+      // Rows that are interleaved in memory go together, so that each cache line is fetched once.
+      const bool interleaved = kept <= 8 && magnitude(loop_.row_step(loop_.tracks[1])) == 1;
       depth_ = lesser(reduced, room / (interleaved ? kept : 1) / 64 * 64);
-      width_ = lesser(kept, depth_ < reduced && !interleaved ? 1 : lesser(room / depth_, 256));
+      const Index fitting = lesser(room / depth_, 2048);
+      width_ = lesser(kept, fitting > 64 ? fitting / 64 * 64 : fitting);
     } else {
       width_ = lesser(kept, in_place ? 1024 : room / lesser(reduced, 8) / 64 * 64);
       depth_ = lesser(reduced, lesser(room / width_, 256));
@@ -208,6 +216,7 @@ class Reduction {
   std::size_t reduced_ = 0;     ///< the other
   Index width_ = 0;             ///< outputs in a job
   Index depth_ = 0;             ///< terms of each in a block
+  bool folds_as_computed_ = false;
   Index jobs_ = 0;
   Index blocks_ = 0;  ///< in each job
 };

@@ -45,9 +45,24 @@ struct ValueReducer {
 
   static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
     const auto* values = reinterpret_cast<const T*>(block.data);
-    for (Index row = 0; row < rows; ++row) {
-      reinterpret_cast<T*>(states)[row] = fold_row<Fold>(values + row * block.row_step, cols);
+    auto* totals = reinterpret_cast<T*>(states);
+    if (block.row_step == cols && rows >= n) {
+      if (cols == 2) return fold_short_rows(totals, values, rows, std::make_index_sequence<2>{});
+      if (cols == 3) return fold_short_rows(totals, values, rows, std::make_index_sequence<3>{});
+      if (cols == 4) return fold_short_rows(totals, values, rows, std::make_index_sequence<4>{});
     }
+    for (Index row = 0; row < rows; ++row) totals[row] = fold_row<Fold>(values + row * block.row_step, cols);
+  }
+
+  /// Dense rows such as points or pixels, one in each lane.
+  template <std::size_t... Col>
+  static void fold_short_rows(T* totals, const T* values, Index rows, std::index_sequence<Col...> /*cols*/) {
+    for_each_overlapping<n>(rows, [=](Index row) WEFT_INLINE_LAMBDA {
+      const simd::Pack<T> pieces[] = {simd::load(values + row * Index{sizeof...(Col)} + Col * n)...};
+      simd::Pack<T> total{};
+      ((total = Col == 0 ? simd::deinterleaved<Col>(pieces) : Fold{}(total, simd::deinterleaved<Col>(pieces))), ...);
+      simd::store(totals + row, total);
+    });
   }
 
   static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
@@ -85,7 +100,7 @@ struct ValueReducer {
     copy_block<T>({reinterpret_cast<T*>(out), 0, step}, {totals, 0, 1}, 1, count);
   }
 
-  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(T)};
+  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(T), 4};
 };
 
 /// The reducer that finds where the maximum or minimum is, along one axis: the first on a tie, and the first NaN.
@@ -145,18 +160,19 @@ struct PositionReducer {
     }
   }
 
-  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(State)};
+  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(State), 0};
 
  private:
   /// The first value that equals `best` or is NaN. There is one.
   WEFT_INLINE static Index find(const T* values, Index length, T best) {
+    const auto wanted = simd::splat(best);
+    const auto lane_in = [=](simd::Pack<T> pack)
+                             WEFT_INLINE_LAMBDA { return simd::first_lane((pack == wanted) | simd::is_nan(pack)); };
     Index found = 0;
-    for (;; found += n) {
-      const bool last = found + n >= length;
-      const auto pack = last ? simd::load<T>(values + found, length - found) : simd::load(values + found);
-      const Index lane = simd::first_lane((pack == simd::splat(best)) | simd::is_nan(pack));
-      if (lane < n || last) return found + lane;
+    for (; found + n < length; found += n) {
+      if (const Index lane = lane_in(simd::load(values + found)); lane < n) return found + lane;
     }
+    return found + lane_in(simd::load<T>(values + found, length - found));
   }
 };
 

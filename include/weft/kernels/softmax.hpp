@@ -23,10 +23,26 @@ struct QuickMaxFold : MaxFold {
 /// How many vectors of exponentials are added in sequence before their sum joins a total in double.
 inline constexpr Index softmax_run = 64;
 
+/// Softmax of dense rows that each fit one vector.
+template <class T>
+void softmax_short_rows(T* out, const T* in, Index rows, Index length) {
+  const auto lowest = simd::splat(MaxFold::identity<T>);
+  auto next = simd::load<T>(in, length);
+  for (Index row = 0; row < rows; ++row) {
+    // In place, a load after the neighbouring store would wait for it.
+    const auto x = std::exchange(next, simd::load<T>(in + lesser(row + 1, rows - 1) * length, length));
+    const auto peak = simd::splat(simd::fold_lanes(simd::keep_first(x, length, lowest), QuickMaxFold{}));
+    const auto power =
+        simd::keep_first(simd::exp(simd::keep_first(x - peak, length, simd::Pack<T>{})), length, simd::Pack<T>{});
+    simd::store(out + row * length, power / simd::splat(simd::sum_lanes(power)), length);
+  }
+}
+
 /// Softmax of each of `rows` dense rows.
 template <class T>
 void softmax_rows(T* out, const T* in, Index rows, Index length) {
   constexpr Index n = simd::lanes<T>;
+  if (length <= n) return softmax_short_rows(out, in, rows, length);
   // Each pass over a row ends in a slow step across lanes. Taking short rows together overlaps those steps.
   constexpr Index most_together = 8;
   const Index together = greater(1, lesser(most_together, 1024 / length));

@@ -39,8 +39,11 @@ inline constexpr Copiers copiers_for = {
 
 /// An elementwise function of some streams: all that kernels know of an expression.
 struct Formula {
+  using Run = void (*)(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes, Index rows,
+                       Index cols);
+
   /// Writes `rows` contiguous rows. Null for the formula that just returns its one input.
-  void (*run)(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes, Index rows, Index cols);
+  Run run;
   const void* state;
   const Copiers* copiers;
   double cycles;  ///< roughly, for one element
@@ -54,6 +57,8 @@ struct Source {
   Formula formula;
   std::span<const Array> inputs;
   DType type;
+  /// For a reduction, if not null: like the formula's `run`, but it folds each row to one value as it computes it.
+  Formula::Run fold_each_row = nullptr;
 };
 
 template <class T>

@@ -94,6 +94,7 @@ struct Reduce : Operator {
   using Fold = typename Rule::Fold;
   static constexpr OpKind kind = OpKind::reduction;
   static constexpr std::string_view name = Rule::name;
+  static constexpr bool folds_values = !Rule::finds_position;
   AxisSet axes;
 
   static constexpr DType type(DType x) { return Rule::finds_position ? DType::int64 : x; }
@@ -125,7 +126,7 @@ struct Reduce : Operator {
   }
 
   template <Dims X, class T>
-    requires(Known != unknown_axes && !Rule::finds_position)
+    requires(Known != unknown_axes && folds_values)
   WEFT_INLINE static void run_small(T* out, const T* x) {
     SmallReduce<Fold, X, Known>::template run<Rule::averages>(out, x);
   }

@@ -15,6 +15,7 @@ namespace detail::inline WEFT_ISA {
 struct Softmax : Operator {
   static constexpr OpKind kind = OpKind::whole;
   static constexpr std::string_view name = "softmax";
+  static constexpr bool works_in_place = true;
   AxisSet axes;
 
   static constexpr Signs sign(DType /*type*/, Signs /*x*/) { return {Sign::non_negative, true}; }

@@ -134,6 +134,26 @@ WEFT_INLINE Pack<T, N> load_strided(const T* from) {
   }
 }
 
+template <std::size_t N, std::size_t Ways, std::size_t Way, std::size_t Piece>
+struct DeinterleavedPiece {
+  static constexpr std::size_t of(std::size_t lane) {
+    const std::size_t position = lane * Ways + Way;
+    if (position / N == Piece) return N + position % N;
+    return Piece == 1 && position < N ? position : lane;
+  }
+};
+
+/// Every `Ways`th element of the sequence `pieces`, from element `Way` on.
+template <std::size_t Way, class T, std::size_t N, std::size_t Ways, std::size_t Piece = Ways - 1>
+WEFT_INLINE Pack<T, N> deinterleaved(const Pack<T, N> (&pieces)[Ways]) {
+  if constexpr (Piece == 0) {
+    return pieces[0];
+  } else {
+    return shuffle<N, DeinterleavedPiece<N, Ways, Way, Piece>>(deinterleaved<Way, T, N, Ways, Piece - 1>(pieces),
+                                                               pieces[Piece]);
+  }
+}
+
 template <std::size_t N, std::size_t Ways, std::size_t Piece, std::size_t Way>
 struct InterleavedWay {
   static constexpr std::size_t of(std::size_t lane) {
