@@ -3,6 +3,8 @@
 #include <string_view>
 #include <utility>
 
+#include "weft/core/overlap.hpp"
+#include "weft/kernels/renorm.hpp"
 #include "weft/ops/gather.hpp"
 
 namespace weft {
@@ -43,6 +45,28 @@ auto embedding(W&& weight, I&& indices, const EmbeddingOptions& options = {}) {
   } else {
     return detail::make_node(detail::Embedding{{}, options.wrap_negative}, std::forward<W>(weight),
                              detail::as_indices(std::forward<I>(indices)));
+  }
+}
+
+/// Scales each listed row whose `norm_type`-norm exceeds `max_norm` down to that norm, in place and at once.
+template <Expr W, Expr I>
+void embedding_renorm(W&& weight, const I& indices, double max_norm, double norm_type = 2) {
+  constexpr bool ok =
+      detail::Writable<W&> && rank_v<W> == 2 && is_floating(dtype_v<value_t<W>>) && detail::IndexTensor<I>;
+  static_assert(ok || detail::AnyInvalid<W, I>,
+                "weft::embedding_renorm: needs a writable floating weight of rank 2, and integer indices");
+  if constexpr (ok) {
+    constexpr std::string_view name = "embedding_renorm";
+    if (!(norm_type > 0)) detail::fail(name, "norm_type must be positive, not ", norm_type);
+    if (!(max_norm >= 0)) detail::fail(name, "max_norm must not be negative or NaN, but is ", max_norm);
+    if (detail::repeats_elements(weight.layout())) {
+      detail::fail(name, "the weight's layout ", weight.layout(), " reaches some elements more than once");
+    }
+    detail::Scratch scratch;
+    const detail::Array listed = detail::temporary(scratch, DType::int64, indices.shape());
+    View<Index, rank_v<I>>(listed.as<Index>(), indices.shape()) = detail::as_indices(indices);
+    detail::renorm_rows<value_t<W>>(
+        detail::array_of(weight), {listed.as<Index>(), static_cast<std::size_t>(listed.count())}, max_norm, norm_type);
   }
 }
 

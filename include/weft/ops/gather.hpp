@@ -11,6 +11,7 @@
 #include "weft/ops/axes.hpp"
 #include "weft/ops/bounds.hpp"
 #include "weft/ops/cast.hpp"
+#include "weft/ops/selection.hpp"
 
 namespace weft {
 namespace detail::inline WEFT_ISA {
@@ -27,17 +28,6 @@ WEFT_INLINE decltype(auto) as_indices(I&& indices) {
     return as_type<DType::int64>(std::forward<I>(indices));
   }
 }
-
-/// An operator whose result holds only elements of its first operand.
-struct Selection : Operator {
-  static constexpr OpKind kind = OpKind::whole;
-
-  template <class... Indices>
-  static constexpr Signs sign(DType /*type*/, Signs x, Indices... /*indices*/) {
-    return x;
-  }
-  bool operator==(const Selection&) const = default;
-};
 
 /// Indexes `Axes`. The indices' common shape starts at axis `Place` of the result.
 template <AxisSet Axes, std::size_t Place>

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <span>
 #include <type_traits>
 #include <utility>
 
 #include "weft/core/subscript.hpp"
 #include "weft/ops/arithmetic.hpp"
+#include "weft/ops/gather.hpp"
 #include "weft/ops/logic.hpp"
 #include "weft/ops/views.hpp"
 #include "weft/tensor/access.hpp"
@@ -49,13 +54,68 @@ template <Expr X, class... Arguments>
 WEFT_INLINE auto slice(X&& x, Arguments... arguments) {
   if constexpr (!(SubscriptArgument<Arguments> && ...)) {
     static_assert(never<X>,
-                  "weft: a subscript is an integer, range(...), whole, newaxis or ellipsis, or else one bool mask");
+                  "weft: a subscript is an integer, range(...), whole, newaxis or ellipsis, an integer tensor, or else "
+                  "one bool mask");
     return Invalid{};
   } else if constexpr (!subscripts_fit(Slicing<Arguments...>::kinds, rank_v<X>)) {
     static_assert(never<X>, "weft: too many subscripts for this rank, or more than one ellipsis");
     return Invalid{};
   } else {
     return apply_view(Slicing<Arguments...>{{}, {to_subscript(arguments)...}}, std::forward<X>(x));
+  }
+}
+
+/// Where the integer tensors among some subscripts apply, once the other subscripts have sliced.
+struct GatherPlan {
+  AxisSet axes = 0;
+  std::size_t place = 0;
+  std::size_t positions[max_rank] = {};  ///< of the tensors among the subscripts
+};
+
+/// As in NumPy, an integer beside index tensors counts as one of them when deciding whether they are adjacent.
+constexpr GatherPlan plan_gather(std::span<const Subscript> subscripts, const bool* is_tensor, std::size_t rank) {
+  GatherPlan plan;
+  std::size_t axis = 0;
+  std::size_t groups = 0;
+  bool in_group = false;
+  for (std::size_t position = 0; position < subscripts.size(); ++position) {
+    const SubscriptKind kind = subscripts[position].kind;
+    const bool indexes = is_tensor[position] || kind == SubscriptKind::index;
+    groups += indexes && !in_group ? 1 : 0;
+    in_group = indexes;
+    if (is_tensor[position]) {
+      plan.positions[std::popcount(plan.axes)] = position;
+      plan.axes |= 1U << axis;
+    }
+    axis += kind == SubscriptKind::ellipsis ? rank - axes_named(subscripts) : (kind == SubscriptKind::index ? 0 : 1);
+  }
+  plan.place = groups == 1 ? std::countr_zero(plan.axes) : 0;
+  return plan;
+}
+
+template <class Argument>
+WEFT_INLINE auto whole_if_tensor(const Argument& argument) {
+  if constexpr (IndexTensor<Argument>) {
+    return whole;
+  } else {
+    return argument;
+  }
+}
+
+template <class X, class... Arguments>
+auto slice_and_gather(X&& x, const Arguments&... arguments) {
+  auto sliced = slice(std::forward<X>(x), whole_if_tensor(arguments)...);
+  if constexpr (AnyInvalid<decltype(sliced)>) {
+    return Invalid{};
+  } else {
+    using Kinds = Slicing<decltype(whole_if_tensor(arguments))...>;
+    constexpr std::array is_tensor = {IndexTensor<Arguments>...};
+    constexpr GatherPlan plan = plan_gather(Kinds::kinds, is_tensor.data(), rank_v<X>);
+    const Tuple<const Arguments*...> all = {{&arguments}...};
+    return [&]<std::size_t... Number>(std::index_sequence<Number...>) {
+      return make_gather<plan.axes, plan.place>(std::move(sliced), *slot<plan.positions[Number]>(all)...);
+    }
+    (std::make_index_sequence<std::popcount(plan.axes)>{});
   }
 }
 
@@ -83,6 +143,8 @@ WEFT_INLINE decltype(auto) subscript(X&& x, Arguments&&... arguments) {
     return detail::slice(std::forward<X>(x), arguments...).item();
   } else if constexpr (sizeof...(Arguments) == 1 && (detail::MaskArgument<Arguments> && ...) && detail::InMemory<X>) {
     return detail::masked(x, std::forward<Arguments>(arguments)...);
+  } else if constexpr ((detail::IndexTensor<Arguments> || ...)) {
+    return detail::slice_and_gather(std::forward<X>(x), arguments...);
   } else {
     return detail::slice(std::forward<X>(x), arguments...);
   }

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+#include "weft/kernels/repeat.hpp"
+#include "weft/ops/selection.hpp"
+#include "weft/tensor/create.hpp"
+
+namespace weft {
+namespace detail::inline WEFT_ISA {
+
+template <std::size_t Count>
+struct Tiling : Selection {
+  static constexpr std::string_view name = "tile";
+  Shape<Count> repeats;
+
+  static constexpr Dims extents(const Dims& x) { return Dims::filled(x.size() > Count ? x.size() : Count, dyn); }
+  Dims shape(const Dims& x) const {
+    Dims result = extents(x);
+    for (std::size_t skip = 0; skip < result.size(); ++skip) {
+      const Index copies = extent_from_end(repeats, skip);
+      if (copies < 0 || __builtin_mul_overflow(extent_from_end(x, skip), copies, &result[result.size() - 1 - skip])) {
+        fail(name, "cannot repeat shape ", x, " by ", Dims(repeats));
+      }
+    }
+    checked_bytes(name, result, 1);
+    return result;
+  }
+  template <class T>
+  void run(const Array& out, Array x) const {
+    if (out.count() == 0) return;
+    while (x.rank() < out.rank()) x.layout = x.layout.unsqueeze(0);
+    repeat_array<sizeof(T)>(out, x);
+  }
+  bool operator==(const Tiling&) const = default;
+};
+
+}  // namespace detail::inline WEFT_ISA
+
+inline namespace WEFT_ISA {
+
+/// Repeats all of `x` along each axis. The shape and `repeats` align on the right, as in NumPy.
+template <Expr X, std::size_t Count = 0>
+auto tile(X&& x, const Shape<Count>& repeats) {
+  if constexpr (detail::AnyInvalid<X>) {
+    return Invalid{};
+  } else {
+    return detail::make_node(detail::Tiling<Count>{{}, repeats}, std::forward<X>(x));
+  }
+}
+template <Expr X, std::size_t Count>
+auto tile(X&& x, const Extent (&repeats)[Count]) {
+  return weft::tile(std::forward<X>(x), detail::to_shape(repeats));
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft
