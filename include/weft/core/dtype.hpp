@@ -44,8 +44,15 @@ constexpr DType integer_type(bool is_signed, std::size_t bytes) {
   return static_cast<DType>(static_cast<int>(is_signed ? DType::int8 : DType::uint8) + std::countr_zero(bytes));
 }
 
+/// A `lit<v>`: a number whose value is in its type.
+template <class T>
+concept IsLiteral = requires {
+  typename std::remove_cvref_t<T>::LiteralType;
+};
+
 template <class T>
 constexpr DType dtype_of() {
+  if constexpr (IsLiteral<T>) return dtype_of<typename T::LiteralType>();
   if constexpr (std::same_as<T, bool>) return DType::boolean;
   if constexpr (std::integral<T>) return integer_type(std::is_signed_v<T>, sizeof(T));
   if constexpr (std::same_as<T, float16>) return DType::float16;

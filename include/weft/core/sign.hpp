@@ -81,6 +81,21 @@ constexpr Sign product_class(Sign a, Sign b) {
   return a == b ? Sign::positive : Sign::negative;
 }
 
+/// The signs of a number in an expression of type T.
+template <class T, class Number>
+constexpr Signs literal_signs(Number number) {
+  const auto value = static_cast<double>(number);
+  if (value != value) return Sign::never;  // NOLINT(misc-redundant-expression): NaN
+  if (value == 0) return within(dtype_v<T>, {Sign::zero, __builtin_bit_cast(std::uint64_t, value) == 0});
+  // Half the smallest subnormal, and less, rounds to zero.
+  constexpr DType type = dtype_v<T>;
+  const double vanishes = type == DType::float16
+                              ? 0x1.00001p-25
+                              : (type == DType::bfloat16 ? 0x1.0001p-134 : (type == DType::float32 ? 0x1p-150 : 0));
+  const Sign rounded = value <= vanishes && -value <= vanishes ? Sign::zero : Sign::never;
+  return within(type, {(value > 0 ? Sign::positive : Sign::negative) | rounded, value > 0});
+}
+
 /// The signs that survive a conversion. Every operand passes through this rule on its way to the promoted type.
 constexpr Signs cast_signs(DType from, DType to, Signs known) {
   if (from == to) return known;

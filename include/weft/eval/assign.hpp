@@ -56,7 +56,7 @@ WEFT_INLINE bool assign_flat(Destination& destination, const E& e) {
 
 template <class T, class E>
 WEFT_NOINLINE void assign_planned(const Array& out, const E& e) {
-  if (out.count() == 0) return;
+  if (out.count() == 0 && !has_side_effects<E>) return;
   Schedule schedule;
   if constexpr (kernel_count < E >> 1) Lowering::note_kernels(schedule, e);
   Lowering::write<T>(schedule, out, e);
@@ -69,7 +69,7 @@ WEFT_INLINE void assign_checked(Destination& destination, const E& e) {
   } else if constexpr (SmallTensor<Destination> && is_small_tree<E>) {
     assign_small(destination, e);
   } else {
-    if constexpr (kernel_count<E> + count_nodes<E, OpKind::view, OpKind::reshape> == 0) {
+    if constexpr (kernel_count<E> + count_nodes<E, OpKind::view, OpKind::reshape> == 0 && !TakesAnyShape<E>) {
       if (assign_flat(destination, e)) return;
     }
     assign_planned<value_t<Destination>>(array_of(destination), e);

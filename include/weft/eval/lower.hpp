@@ -96,21 +96,24 @@ struct Lowering {
       e.operands.apply([&](const auto&... operands) WEFT_INLINE_LAMBDA { (collect(schedule, operands, inputs), ...); });
     } else if constexpr (NodeOf<E, OpKind::view>) {
       const auto& operand = slot<0>(e.operands);
-      Inputs below{inputs.arrays + inputs.count, nullptr};
+      const Dims shape = operand.shape();
+      Inputs below{inputs.arrays + inputs.count, shape, false};
       collect(schedule, operand, below);
       for (Array& input : std::span(below.arrays, below.count))
-        input = input.with(e.op.view(input.layout.broadcast(operand.shape())));
+        input = input.with(e.op.view(input.layout.broadcast(shape)));
       inputs.count += below.count;
     } else if constexpr (IsNode<E>) {
       if constexpr (NodeOf<E, OpKind::reshape>) {
-        if constexpr (!IsNode<decltype(slot<0>(e.operands))>) {
+        if constexpr (InMemory<decltype(slot<0>(e.operands))>) {
           const Array operand = array_of(slot<0>(e.operands));
           if (const auto layout = operand.layout.reshape(e.shape())) return inputs.add(operand.with(*layout));
         }
       }
       schedule.add(inputs, producer(e));
-    } else if constexpr (!IsScalar<E>) {
+    } else if constexpr (InMemory<E>) {
       inputs.add(array_of(e));
+    } else if constexpr (TakesAnyShape<E>) {
+      schedule.add_coordinates(inputs, E::axis);
     }
   }
 
@@ -129,7 +132,7 @@ struct Lowering {
     } else {
       const auto term = term_of(e);
       InputRoom<decltype(term)> room;
-      Inputs inputs{room.arrays, &out.shape()};
+      Inputs inputs{room.arrays, out.shape(), true};
       collect(schedule, e, inputs);
       if constexpr (count_nodes < E, OpKind::tiled >> 0) {
         schedule.write(out, formula_of<T>(term), inputs, match_simple_epilogue<T>(term));
@@ -153,7 +156,8 @@ struct Lowering {
       using Input = value_t<decltype(operand)>;
       const auto term = term_of(operand);
       InputRoom<decltype(term)> room;
-      Inputs inputs{room.arrays, nullptr};
+      const Dims shape = operand.shape();
+      Inputs inputs{room.arrays, shape, false};
       collect(schedule, operand, inputs);
       Source source = {formula_of<Input>(term), {inputs.arrays, inputs.count}, dtype_v<Input>};
       using Op = typename E::Operation;
@@ -162,8 +166,9 @@ struct Lowering {
         source.fold_each_row = FusedLoop<Input, Term>::template fold_each_row<typename Op::Fold>;
       }
       schedule.run_apart<T>(target, source.inputs, false,
-                            [&](const Target& used) { e.op.template run<Input>(used.out, operand.shape(), source); });
+                            [&](const Target& used) { e.op.template run<Input>(used.out, shape, source); });
     } else if constexpr (NodeOf<E, OpKind::reshape>) {
+      [[maybe_unused]] const std::conditional_t<has_side_effects<E>, SingleThreaded, None> in_order{};
       const auto layout = target.out.layout.reshape(operand.shape());
       const Array result = layout ? target.out.with(*layout) : temporary(schedule.scratch, dtype_v<T>, operand.shape());
       write<T>(schedule, result, operand);

@@ -17,6 +17,8 @@ bool same_tree(const E& a, const E& b) {
     return a.op == b.op && a.operands.apply([&](const auto&... mine) {
       return b.operands.apply([&](const auto&... theirs) { return (same_tree(mine, theirs) && ...); });
     });
+  } else if constexpr (!InMemory<E>) {
+    return true;
   } else if constexpr (IsStrided<E>) {
     return a.data() == b.data() && same_shape(a.shape(), b.shape()) && same_shape(a.strides(), b.strides());
   } else {

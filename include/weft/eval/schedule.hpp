@@ -36,7 +36,8 @@ struct Producer {
 /// A formula's inputs while they are collected.
 struct Inputs {
   Array* arrays;
-  const Dims* fused_shape;  ///< a producer of this shape may be left to run last, into the formula; null if none may
+  const Dims& shape;  ///< at which the formula is computed
+  bool may_fuse;      ///< whether a producer of that shape may be left to run last, into the formula
   std::size_t count = 0;
   Producer last = {};
   std::size_t last_input = 0;
@@ -79,13 +80,26 @@ class Schedule {
 
   /// Makes the producer the next input. The last one that can take the formula as its epilogue is held back.
   WEFT_NOINLINE void add(Inputs& inputs, const Producer& producer) {
-    const bool held_back = inputs.fused_shape != nullptr && producer.shape == *inputs.fused_shape &&
-                           !is_repeated(producer) && (producer.type->takes_epilogue || inputs.last.type == nullptr);
+    const bool held_back = inputs.may_fuse && producer.shape == inputs.shape && !is_repeated(producer) &&
+                           (producer.type->takes_epilogue || inputs.last.type == nullptr);
     if (!held_back) return inputs.add(compute(producer));
     if (inputs.last.type != nullptr) inputs.arrays[inputs.last_input] = compute(inputs.last);
     inputs.last = producer;
     inputs.last_input = inputs.count;
     inputs.add({nullptr, producer.type->type, {}, nullptr});
+  }
+
+  /// Makes the positions along one axis the next input.
+  WEFT_NOINLINE void add_coordinates(Inputs& inputs, Index given_axis) {
+    const std::size_t axis = checked_axis("index", given_axis, inputs.shape.size());
+    Dims shape = Dims::filled(inputs.shape.size() - axis, 1);
+    shape[0] = inputs.shape[axis];
+    const Array positions = temporary(scratch, DType::int64, shape);
+    auto next = simd::lane_numbers<Index>();
+    for (Index at = 0; at < shape[0]; at += simd::lanes<Index>, next = next + simd::splat(simd::lanes<Index>)) {
+      simd::store(positions.as<Index>() + at, next);  // scratch comes in whole cache lines
+    }
+    inputs.add(positions);
   }
 
   /// Writes the formula to `out`, as if all inputs were read first.

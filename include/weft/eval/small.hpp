@@ -84,7 +84,8 @@ WEFT_INLINE void run_small(const E& e, value_t<E>* out, const Values&... values)
     using Call = Signature<Op, value_t<Values>...>;
     store_small<E::extents.product(), value_t<E>, Call::widest_lane>(
         out, [&]<std::size_t First, std::size_t N>() WEFT_INLINE_LAMBDA {
-          return Call::apply(e.op, std::index_sequence_for<Values...>{}, small_lanes<E::extents, First, N>(values)...);
+          return Call::apply(e.op, std::index_sequence_for<Values...>{}, N,
+                             small_lanes<E::extents, First, N>(values)...);
         });
   } else if constexpr (Op::kind == OpKind::view) {
     store_small<E::extents.product(), value_t<E>>(out, [&]<std::size_t First, std::size_t N>() WEFT_INLINE_LAMBDA {

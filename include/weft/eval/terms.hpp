@@ -98,7 +98,8 @@ struct OperatorTermOf<Op, std::index_sequence<Position...>, Terms...> : Slot<Pos
 
   template <std::size_t N, class Count>
   WEFT_INLINE auto next(Count count) {
-    return Call::apply(op, std::index_sequence<Position...>{}, Slot<Position, Terms>::value.template next<N>(count)...);
+    return Call::apply(op, std::index_sequence<Position...>{}, simd::lanes_in<N>(count),
+                       Slot<Position, Terms>::value.template next<N>(count)...);
   }
 };
 

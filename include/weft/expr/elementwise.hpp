@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -22,6 +23,12 @@ struct Elementwise {
   static constexpr bool exact = false;
   /// Rough cycles for one vector, which decide when threads pay.
   static constexpr int cost = 1;
+
+  /// Whether the body's first argument is the number of lanes that hold elements. The others hold arbitrary values.
+  static constexpr bool takes_count = false;
+  /// The widest lane that the body makes from T, if that is wider than T.
+  template <class T>
+  static constexpr std::size_t lane_bytes = 1;
 
   static constexpr DType input(DType promoted) { return promoted; }
   static constexpr DType result(DType input) { return input; }
@@ -59,11 +66,8 @@ struct Signature {
   using Input = TypeOf<Op::template input_type<Op>(dtype_v<From>...)>;
   using Result = TypeOf<Op::result(dtype_v<Input>)>;
 
-  static constexpr std::size_t widest_lane = [] {
-    std::size_t bytes = simd::lane_bytes<Result>;
-    ((bytes = simd::conversion_bytes<Input, From> > bytes ? simd::conversion_bytes<Input, From> : bytes), ...);
-    return bytes;
-  }();
+  static constexpr std::size_t widest_lane = std::bit_floor(
+      (simd::conversion_bytes<Input, From> | ... | (simd::lane_bytes<Result> | Op::template lane_bytes<Input>)));
 
   template <std::size_t Position, class Type, class Lanes>
   WEFT_INLINE static auto prepare(Lanes lanes) {
@@ -76,9 +80,19 @@ struct Signature {
     }
   }
 
+  template <class... Lanes>
+  WEFT_INLINE static auto call(const Op& op, [[maybe_unused]] Index count, Lanes... lanes) {
+    if constexpr (Op::takes_count) {
+      return op(count, lanes...);
+    } else {
+      return op(lanes...);
+    }
+  }
+
   template <std::size_t... Position, class... Lanes>
-  WEFT_INLINE static auto apply(const Op& op, std::index_sequence<Position...> /*positions*/, Lanes... lanes) {
-    const auto value = op(prepare<Position, From>(lanes)...);
+  WEFT_INLINE static auto apply(const Op& op, std::index_sequence<Position...> /*positions*/, Index count,
+                                Lanes... lanes) {
+    const auto value = call(op, count, prepare<Position, From>(lanes)...);
     if constexpr (!Op::exact && requires { typename decltype(value)::Value; }) {
       return simd::convert<Result, typename decltype(value)::Value>(value);
     } else {
@@ -116,7 +130,9 @@ constexpr bool extents_may_broadcast() {
 
 template <class T, class X>
 WEFT_INLINE auto hold_operand(std::string_view where, X&& x) {
-  if constexpr (Number<X>) {
+  if constexpr (IsLiteral<X>) {
+    return LiteralScalar<T, std::remove_cvref_t<X>>{hold_operand<T>(where, x.value)};
+  } else if constexpr (Number<X>) {
     return Scalar<T>{checked_number<decltype(Scalar<T>::value)>(where, x)};
   } else {
     return hold(std::forward<X>(x));

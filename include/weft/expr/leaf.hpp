@@ -22,8 +22,26 @@ struct Scalar {
   WEFT_INLINE static constexpr Shape<0> shape() { return {}; }
 };
 
+/// A scalar that came from a `lit<v>`, and so has a sign at compile time.
+template <class T, class Literal>
+struct LiteralScalar : Scalar<T> {
+  static constexpr Signs signs = literal_signs<T>(Literal::value);
+};
+
 template <class E>
-concept IsScalar = std::same_as<std::remove_cvref_t<E>, Scalar<value_t<E>>>;
+concept IsScalar = std::is_base_of_v<Scalar<value_t<E>>, std::remove_cvref_t<E>>;
+
+/// The position along one axis of whatever is being computed.
+template <Index Axis>
+struct Coordinate {
+  using Value = Index;
+  static constexpr Dims extents = {};
+  static constexpr Signs signs = {Sign::non_negative, true};
+  static constexpr Index axis = Axis;
+  static constexpr bool takes_any_shape = true;
+
+  static constexpr Shape<0> shape() { return {}; }
+};
 
 /// A copy of a small tensor's slice whose extents are not all static.
 template <class T, class StaticExtents, std::size_t Rank, std::size_t Capacity>

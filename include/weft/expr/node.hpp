@@ -113,6 +113,9 @@ struct Node {
   static constexpr detail::Signs signs =
       detail::within(dtype_v<Value>, Op::sign(dtype_v<Value>, detail::seen_signs<Op, Operands, Operands...>()...));
 
+  static constexpr bool takes_any_shape =
+      Op::kind == detail::OpKind::elementwise && (detail::TakesAnyShape<Operands> || ...);
+
   Shape<extents.size()> sizes;
   [[no_unique_address]] Op op;
   detail::Tuple<Operands...> operands;
@@ -171,6 +174,14 @@ template <class Op, Expr... Operands>
 WEFT_INLINE auto make_node(const Op& op, Operands&&... operands) {
   return node_of_held(op, hold(std::forward<Operands>(operands))...);
 }
+
+template <class E>
+inline constexpr bool has_side_effects = false;
+template <class Op, class... Operands>
+inline constexpr bool has_side_effects<Node<Op, Operands...>> = requires {
+  requires Op::has_side_effects;
+}
+|| (has_side_effects<Operands> || ...);
 
 /// How many nodes of the tree E are of one of these kinds.
 template <class E, OpKind... Kinds>

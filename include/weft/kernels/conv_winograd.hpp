@@ -196,7 +196,14 @@ class WinogradConv {
     constexpr float most_cancellation = 16;
     const float margin =
         simd::sum_lanes(simd::mul_add(result_energy, simd::like<P>(most_cancellation), -product_energy));
-    return margin >= 0 && margin <= (std::numeric_limits<float>::max)();
+    return margin >= (std::numeric_limits<float>::min)() && margin <= (std::numeric_limits<float>::max)();
+  }
+
+  /// Tells a blank patch, which is common and exact, from one whose energies merely underflow.
+  static bool all_zero(const float* products, Index step) {
+    P total{};
+    for (Index point = 0; point < points; ++point) total = total + simd::abs(simd::load(products + point * step));
+    return simd::sum_lanes(total) == 0;
   }
 
   WEFT_NOINLINE void write_patch(Work& work, Index patch, Corner corner, Index col, Index cols,
@@ -208,20 +215,23 @@ class WinogradConv {
     for (Index offset = 0; offset < cols; offset += n) {
       const float* products = work.products + patch * width + offset;
       P results[Size][Size];
-      P product_energy[side] = {};
-      P result_energy[Size] = {};
+      P product_energy[4] = {};  // two chains for the inner points, two for the border
+      P result_energy[2] = {};
       transform_square<Size, side, Winograd<Size>::transform_output>(
           [&](Index y, Index x) WEFT_INLINE_LAMBDA {
             const P m = simd::load(products + (y * side + x) * step);
-            if (y > 0 && y <= Size && x > 0 && x <= Size)
-              product_energy[x % 2] = simd::mul_add(m, m, product_energy[x % 2]);
+            const Index sum = (y > 0 && y <= Size && x > 0 && x <= Size ? 0 : 2) + x % 2;
+            product_energy[sum] = simd::mul_add(m, m, product_energy[sum]);
             return m;
           },
           [&](Index y, Index x, P value) WEFT_INLINE_LAMBDA {
             results[y][x] = value;
             if (y < height && x < length) result_energy[x % 2] = simd::mul_add(value, value, result_energy[x % 2]);
           });
-      const bool trusted = is_trustworthy(result_energy[0] + result_energy[1], product_energy[0] + product_energy[1]);
+      // The border's products are larger by nature, and each reaches fewer results.
+      const P weighted = simd::mul_add(product_energy[2] + product_energy[3], simd::like<P>(1.0 / 16),
+                                       product_energy[0] + product_energy[1]);
+      const bool trusted = is_trustworthy(result_energy[0] + result_energy[1], weighted);
       if (trusted && height == Size && length == Size && offset + n <= cols) [[likely]] {
         finish.store_square(row, offset, results, line_step);
         continue;
@@ -229,7 +239,7 @@ class WinogradConv {
       alignas(cache_line) float block[Size * Size * n];
       WEFT_UNROLL
       for (Index at = 0; at < Size * Size; ++at) simd::store(block + at * n, results[at / Size][at % Size]);
-      if (!trusted) convolve_directly(work, block, corner, col, offset);
+      if (!trusted && !all_zero(products, step)) convolve_directly(work, block, corner, col, offset);
       for (Index y = 0; y < height; ++y) {
         finish.store_block(row + y * line_step, offset, block + y * Size * n, n, length, lesser(n, cols - offset));
       }

@@ -31,6 +31,8 @@ template <class T, std::size_t N>
 WEFT_INLINE auto from_stored(Pack<Stored<T>, N> stored) {
   if constexpr (std::same_as<T, bool>) {
     return stored != Pack<Stored<T>, N>{};
+  } else if constexpr (std::same_as<T, float16> && converts_halves) {
+    return halves_to_floats(stored);
   } else if constexpr (Short<T>) {
     return Pack<float, N>{T::Format::template decode<Vector<float, N>>(convert_integers<std::uint32_t>(stored).raw)};
   } else {
@@ -42,6 +44,8 @@ template <class T, class Lanes, std::size_t N = Lanes::size>
 WEFT_INLINE Pack<Stored<T>, N> to_stored(Lanes x) {
   if constexpr (std::same_as<T, bool>) {
     return bits_as<std::uint8_t>(-Pack<std::int8_t, N>{resize_mask<1>(x).raw});
+  } else if constexpr (std::same_as<T, float16> && converts_halves) {
+    return floats_to_halves(x);
   } else if constexpr (Short<T>) {
     using Bits = Pack<std::uint32_t, N>;
     return convert_integers<std::uint16_t>(Bits{T::Format::template encode<typename Bits::Raw>(x.raw)});
@@ -97,6 +101,19 @@ WEFT_INLINE Pack<float, N> round_to_odd(Pack<double, N> x) {
   return bits_as<float>(select(back == x, bits, Bits{truncated.raw | 1U}));
 }
 
+/// A double that rounds to any 16-bit float as `x` does: what it cannot hold of a large integer becomes one odd bit.
+template <class From, std::size_t N>
+WEFT_INLINE Pack<double, N> widen_to_odd(Pack<From, N> x) {
+  const auto nearest = convert_in_range<double>(x);
+  if constexpr (std::integral<From> && sizeof(From) == 8) {
+    constexpr From low_bits = 0x7ff;
+    const Pack<From, N> odd = {(x.raw | ((x.raw & low_bits) + low_bits)) & ~low_bits};
+    return select(abs(nearest) < splat<double, N>(0x1p53), nearest, convert_in_range<double>(odd));
+  } else {
+    return nearest;
+  }
+}
+
 /// The widest lane that `convert<To, From>` passes through.
 template <class To, class From>
 inline constexpr std::size_t conversion_bytes = [] {
@@ -115,7 +132,9 @@ WEFT_INLINE auto convert(Lanes x) {
     using P = Pack<TypeOf<computed_in(dtype_v<To>)>, N>;
     return select(x, like<P>(1), P{});
   } else if constexpr (Short<To> && conversion_bytes<To, From> == sizeof(double)) {
-    return convert<To, float>(round_to_odd(convert_in_range<double>(x)));
+    return convert<To, float>(round_to_odd(widen_to_odd(x)));
+  } else if constexpr (std::same_as<To, float16> && converts_halves) {
+    return halves_to_floats(floats_to_halves(convert_in_range<float>(x)));
   } else if constexpr (Short<To>) {
     const auto bits = To::Format::template encode<Vector<std::uint32_t, N>>(convert_in_range<float>(x).raw);
     return Pack<float, N>{To::Format::template decode<Vector<float, N>>(bits)};

@@ -15,6 +15,15 @@ namespace weft::simd::inline WEFT_ISA {
 
 struct Whole {};
 
+template <std::size_t N, class Count>
+WEFT_INLINE Index lanes_in([[maybe_unused]] Count count) {
+  if constexpr (std::is_same_v<Count, Whole>) {
+    return N;
+  } else {
+    return count;
+  }
+}
+
 template <class T, std::size_t N>
 struct UnalignedOf {
   // NOLINTNEXTLINE(modernize-use-using): g++ drops the attributes from a dependent alias.
@@ -35,7 +44,9 @@ WEFT_INLINE void store(T* to, Pack<T, N> x, Whole /*count*/ = {}) {
 
 template <class T>
 WEFT_INLINE std::uint64_t byte_mask(Index count) {
-  return ~std::uint64_t{0} >> (64 - static_cast<std::size_t>(count) * sizeof(T));
+  std::uint64_t mask = ~std::uint64_t{0} >> (64 - static_cast<std::size_t>(count) * sizeof(T));
+  asm("" : "+r"(mask));  // given a constant mask, g++ 12 may load the whole vector and cross into the next page
+  return mask;
 }
 
 template <class T, std::size_t N = lanes<T>>

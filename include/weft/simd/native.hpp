@@ -147,7 +147,7 @@ WEFT_INLINE Pack<T, N> scale_by_power_of_two(Pack<T, N> x, Pack<T, N> power) {
 /// Converts between integer types, wrapping.
 template <std::integral To, std::integral From, std::size_t N>
 WEFT_INLINE Pack<To, N> convert_integers(Pack<From, N> x) {
-  // Bytes to 32 bits is how images arrive. x86 does it in one instruction, which g++ 12 does not find.
+  // Images and 16-bit floats pass to and from 32 bits. x86 does that in one instruction, which g++ 12 does not find.
   using Raw = Vector<To, N>;
   if constexpr (is_x86 && sizeof(From) == 1 && sizeof(To) == 4 && N >= 8) {
     const auto bytes = bits_as<long long>(resize<16>(x)).raw;
@@ -158,10 +158,57 @@ WEFT_INLINE Pack<To, N> convert_integers(Pack<From, N> x) {
       return {
           reinterpret_cast<Raw>(std::is_signed_v<From> ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes))};
     }
+  } else if constexpr (is_x86 && sizeof(From) == 2 && sizeof(To) == 4 && N == 16) {
+    const auto words = bits_as<long long>(x).raw;
+    return {
+        reinterpret_cast<Raw>(std::is_signed_v<From> ? _mm512_cvtepi16_epi32(words) : _mm512_cvtepu16_epi32(words))};
+  } else if constexpr (is_x86 && sizeof(From) == 4 && sizeof(To) == 2 && N == 16) {
+    return {reinterpret_cast<Raw>(_mm512_cvtepi32_epi16(bits_as<long long>(x).raw))};
+  } else if constexpr (is_x86 && sizeof(From) == 4 && sizeof(To) == 1 && N == 16) {
+    return {reinterpret_cast<Raw>(_mm512_cvtepi32_epi8(bits_as<long long>(x).raw))};
   } else {
     return resize_lanes<To>(x);
   }
 }
+
+#if defined(__F16C__) || defined(__aarch64__)
+inline constexpr bool converts_halves = true;
+
+template <std::size_t N>
+WEFT_INLINE Pack<float, N> halves_to_floats(Pack<std::uint16_t, N> x) {
+#ifdef __aarch64__
+  return resize<N>(Pack<float, 4>{vcvt_f32_f16(vreinterpret_f16_u16(resize<4>(x).raw))});
+#else
+  const auto bits = bits_as<long long>(resize<(N < 8 ? 8 : N)>(x)).raw;
+  if constexpr (N == 16) {
+    return {_mm512_cvtph_ps(bits)};
+  } else if constexpr (N == 8) {
+    return {_mm256_cvtph_ps(bits)};
+  } else {
+    return resize<N>(Pack<float, 4>{_mm_cvtph_ps(bits)});
+  }
+#endif
+}
+
+template <std::size_t N>
+WEFT_INLINE Pack<std::uint16_t, N> floats_to_halves(Pack<float, N> x) {
+#ifdef __aarch64__
+  return resize<N>(Pack<std::uint16_t, 4>{vreinterpret_u16_f16(vcvt_f16_f32(resize<4>(x).raw))});
+#else
+  using Bits = Pack<std::uint16_t, (N < 8 ? 8 : N)>;
+  using Raw = typename Bits::Raw;
+  if constexpr (N == 16) {
+    return {reinterpret_cast<Raw>(_mm512_cvtps_ph(x.raw, _MM_FROUND_TO_NEAREST_INT))};
+  } else if constexpr (N == 8) {
+    return {reinterpret_cast<Raw>(_mm256_cvtps_ph(x.raw, _MM_FROUND_TO_NEAREST_INT))};
+  } else {
+    return resize<N>(Bits{reinterpret_cast<Raw>(_mm_cvtps_ph(resize<4>(x).raw, _MM_FROUND_TO_NEAREST_INT))});
+  }
+#endif
+}
+#else
+inline constexpr bool converts_halves = false;
+#endif
 
 /// The number of the first true lane of a whole register, or at least N if there is none.
 template <std::size_t N, std::size_t Bytes>

@@ -8,12 +8,16 @@
 namespace weft::simd::inline WEFT_ISA {
 
 template <class Source, class T, std::size_t N, std::size_t... Lane>
-WEFT_INLINE Pack<T, sizeof...(Lane)> shuffle_lanes(Pack<T, N> a, Pack<T, N> b, std::index_sequence<Lane...> /*lanes*/) {
+WEFT_INLINE Pack<T, sizeof...(Lane)> shuffle_lanes(Pack<T, N> a, Pack<T, N> b,
+                                                   [[maybe_unused]] std::index_sequence<Lane...> lanes) {
   if constexpr (sizeof...(Lane) == 1) {
     constexpr std::size_t source = Source::of(0);
     return splat<T, 1>(source < N ? a.raw[source % N] : b.raw[source % N]);
   } else if constexpr (N == 1) {
     return {Vector<T, sizeof...(Lane)>{(Source::of(Lane) == 0 ? a.raw[0] : b.raw[0])...}};
+  } else if constexpr (std::is_same_v<T, double> && N == 8) {
+    // g++ 12 mistakes some shuffles of eight doubles that cross 16-byte lanes for vpermilpd, which cannot.
+    return bits_as<T>(shuffle_lanes<Source>(bits_as<std::int64_t>(a), bits_as<std::int64_t>(b), lanes));
   } else {
     return {__builtin_shufflevector(a.raw, b.raw, Source::of(Lane)...)};
   }

@@ -64,6 +64,10 @@ concept InMemory = Expr<E> && requires(const std::remove_cvref_t<E>& e) {
   e.strides();
 };
 
+/// An elementwise tree with an `index<axis>()`, whose values depend on the shape that it is computed at.
+template <class E>
+concept TakesAnyShape = std::remove_cvref_t<E>::takes_any_shape;
+
 template <class E>
 concept SmallTensor = std::remove_cvref_t<E>::is_small;
 

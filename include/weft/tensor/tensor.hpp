@@ -88,11 +88,16 @@ class Tensor {
   WEFT_INLINE Tensor& operator=(Tensor&&) noexcept = default;
   WEFT_INLINE ~Tensor() = default;
 
-  /// With the same shape it writes into the buffer that it has. With another it takes a new one.
+  /// With the same shape it writes into the buffer that it has. With another it takes a new one, except
+  /// that a formula with `index<axis>()` is computed at the tensor's shape if it can be.
   template <Expr E>
   WEFT_INLINE Tensor& operator=(const E& value) {
-    if constexpr (detail::check_becomes<Tensor, E>()) {
-      if constexpr (is_small) {
+    if constexpr (detail::TakesAnyShape<E> && rank_v<E> < Rank) {
+      assign(*this, value);
+    } else if constexpr (detail::check_becomes<Tensor, E>()) {
+      if (detail::TakesAnyShape<E> && detail::may_stretch(value.shape(), shape())) {
+        if constexpr (detail::TakesAnyShape<E>) assign(*this, value);
+      } else if constexpr (is_small) {
         checked(value.shape());
         assign(*this, value);
       } else if (detail::same_shape(shape(), value.shape())) [[likely]] {

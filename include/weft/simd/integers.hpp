@@ -1,0 +1,68 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "weft/simd/convert.hpp"
+#include "weft/simd/pack.hpp"
+
+// Integer operations with a result for every input.
+
+namespace weft::simd::inline WEFT_ISA {
+
+/// No processor divides integer vectors, but a float type that holds both operands gives the exact quotient's whole
+/// part.
+template <class T>
+using DividesIn = std::conditional_t<(sizeof(T) < 4), float, std::conditional_t<sizeof(T) == 4, double, T>>;
+
+/// Truncates. A divisor of 0 gives 0, and the lowest integer divided by -1 wraps to itself.
+template <std::integral T, std::size_t N>
+WEFT_INLINE Pack<T, N> quotient(Pack<T, N> a, Pack<T, N> b) {
+  using P = Pack<T, N>;
+  using Real = DividesIn<T>;
+  const auto by_zero = b == P{};
+  const auto by_minus_one = std::is_signed_v<T> ? b == like<P>(-1) : by_zero;
+  const P divisor = select(by_zero | by_minus_one, like<P>(1), b);
+  const P plain = convert_in_range<T>(convert_in_range<Real>(a) / convert_in_range<Real>(divisor));
+  return select(by_zero, P{}, select(by_minus_one, -a, plain));
+}
+
+/// Has the sign of `a`. A divisor of 0 gives 0.
+template <std::integral T, std::size_t N>
+WEFT_INLINE Pack<T, N> remainder_of(Pack<T, N> a, Pack<T, N> b, Pack<T, N> quotient) {
+  return select(b == Pack<T, N>{}, b, a - quotient * b);
+}
+
+/// Few processors shift bytes or 16-bit lanes by a count for each lane.
+template <class T>
+using ShiftsIn = std::conditional_t<(sizeof(T) < 4), TypeOf<detail::integer_type(std::is_signed_v<T>, 4)>, T>;
+
+template <std::integral T, std::size_t N>
+WEFT_INLINE Mask<N, sizeof(T)> is_shift_count(Pack<T, N> count) {
+  using Unsigned = UnsignedOfSize<sizeof(T)>;
+  return bits_as<Unsigned>(count) < splat<Unsigned, N>(8 * sizeof(T));
+}
+
+/// A count outside [0, width) gives 0.
+template <std::integral T, std::size_t N>
+WEFT_INLINE Pack<T, N> shift_left(Pack<T, N> x, Pack<T, N> count) {
+  using Wide = std::make_unsigned_t<ShiftsIn<T>>;
+  const auto steps = convert_integers<Wide>(count).raw & Wide{8 * sizeof(T) - 1};
+  return select(is_shift_count(count), convert_integers<T>(Pack<Wide, N>{convert_integers<Wide>(x).raw << steps}),
+                Pack<T, N>{});
+}
+
+/// A count outside [0, width) gives 0, or -1 for a negative value.
+template <std::integral T, std::size_t N>
+WEFT_INLINE Pack<T, N> shift_right(Pack<T, N> x, Pack<T, N> count) {
+  using P = Pack<T, N>;
+  using Wide = ShiftsIn<T>;
+  const auto valid = is_shift_count(count);
+  const auto steps = convert_integers<Wide>(select(valid, count, like<P>(8 * sizeof(T) - 1))).raw;
+  const P shifted = convert_integers<T>(Pack<Wide, N>{convert_integers<Wide>(x).raw >> steps});
+  return std::is_signed_v<T> ? shifted : select(valid, shifted, P{});
+}
+
+}  // namespace weft::simd::inline WEFT_ISA
