@@ -1,3 +1,4 @@
 #pragma once
 
+#include "weft/ops/activations.hpp"
 #include "weft/ops/math.hpp"

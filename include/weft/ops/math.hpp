@@ -5,6 +5,10 @@
 
 #include "weft/expr/elementwise.hpp"
 #include "weft/simd/exp.hpp"
+#include "weft/simd/math/erf.hpp"
+#include "weft/simd/math/log.hpp"
+#include "weft/simd/math/logistic.hpp"
+#include "weft/simd/math/roots.hpp"
 
 namespace weft {
 namespace detail::inline WEFT_ISA {
@@ -18,21 +22,19 @@ struct Abs : Elementwise {
   WEFT_INLINE auto operator()(auto x) const { return simd::abs(x); }
 };
 
-struct Sqrt : FloatingElementwise {
-  static constexpr std::string_view name = "sqrt";
-  static constexpr int cost = 8;
-  static constexpr Signs sign(DType /*type*/, Signs x) { return {x.sign & Sign::non_negative, x.sign_bit_clear}; }
-  WEFT_INLINE auto operator()(auto x) const { return simd::sqrt(x); }
-};
+// Sign rules that several functions share.
 
-struct Exp : FloatingElementwise {
-  static constexpr std::string_view name = "exp";
-  static constexpr int cost = 6;
-  static constexpr Signs sign(DType /*type*/, Signs x) {
-    return {may_be(x.sign, Sign::negative) ? Sign::non_negative : Sign::positive, true};
-  }
-  WEFT_INLINE auto operator()(auto x) const { return simd::exp(x); }
-};
+constexpr Signs any_sign(Signs /*x*/) { return {}; }
+constexpr Signs never_negative(Signs /*x*/) { return {Sign::non_negative, true}; }
+constexpr Signs same_sign_or_zero(Signs x) { return x.sign | Sign::zero; }
+constexpr Signs sign_of_root(Signs x) { return {x.sign & Sign::non_negative, x.sign_bit_clear}; }
+constexpr Signs sign_of_exponential(Signs x) {
+  return {may_be(x.sign, Sign::negative) ? Sign::non_negative : Sign::positive, true};
+}
+/// -0.0 gives -inf, and inf gives 0.
+constexpr Signs sign_of_inverse_root(Signs x) {
+  return may_be(x.sign, Sign::zero) && !x.sign_bit_clear ? Signs{} : never_negative(x);
+}
 
 }  // namespace detail::inline WEFT_ISA
 
@@ -43,15 +45,31 @@ WEFT_INLINE auto abs(X&& x) {
   return detail::elementwise(detail::Abs{}, std::forward<X>(x));
 }
 
-template <Expr X>
-WEFT_INLINE auto sqrt(X&& x) {
-  return detail::elementwise(detail::Sqrt{}, std::forward<X>(x));
-}
-
-template <Expr X>
-WEFT_INLINE auto exp(X&& x) {
-  return detail::elementwise(detail::Exp{}, std::forward<X>(x));
-}
-
 }  // namespace WEFT_ISA
+
+/// Defines the operator `Name` and `weft::function`, which apply `simd::function` and turn integers into floats.
+#define WEFT_UNARY_MATH(Name, function, cycles, sign_rule)                        \
+  namespace detail::inline WEFT_ISA {                                             \
+  struct Name : FloatingElementwise {                                             \
+    static constexpr std::string_view name = #function;                           \
+    static constexpr int cost = cycles;                                           \
+    static constexpr Signs sign(DType /*type*/, Signs x) { return sign_rule(x); } \
+    WEFT_INLINE auto operator()(auto x) const { return simd::function(x); }       \
+  };                                                                              \
+  }                                                                               \
+  inline namespace WEFT_ISA {                                                     \
+  template <Expr X>                                                               \
+  WEFT_INLINE auto function(X&& x) {                                              \
+    return detail::elementwise(detail::Name{}, std::forward<X>(x));               \
+  }                                                                               \
+  }
+
+WEFT_UNARY_MATH(Sqrt, sqrt, 8, sign_of_root)
+WEFT_UNARY_MATH(Rsqrt, rsqrt, 6, sign_of_inverse_root)
+WEFT_UNARY_MATH(Exp, exp, 6, sign_of_exponential)
+WEFT_UNARY_MATH(Log, log, 7, any_sign)
+WEFT_UNARY_MATH(Tanh, tanh, 6, same_sign_or_zero)
+WEFT_UNARY_MATH(Erf, erf, 7, same_sign_or_zero)
+WEFT_UNARY_MATH(Sigmoid, sigmoid, 7, never_negative)
+
 }  // namespace weft

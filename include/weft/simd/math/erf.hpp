@@ -1,0 +1,66 @@
+#pragma once
+
+#include "weft/simd/math/exact.hpp"
+#include "weft/simd/math/exponential.hpp"
+#include "weft/simd/math/fits.hpp"
+#include "weft/simd/math/parts.hpp"
+
+namespace weft::simd::inline WEFT_ISA {
+
+/// erf for x >= 0 from 32 short polynomials. AVX-512 picks one of 32 floats for each lane in one instruction.
+template <FloatPack P>
+WEFT_INLINE P erf_by_pieces(P x) {
+  x = at_most(x, like<P>(31 * erf_step));
+  const Rounded<P> piece = round_product(x, 1 / erf_step);
+  const P offset = subtract_multiple(x, piece.value, double{erf_step});
+  const auto coefficient = [&](int power) WEFT_INLINE_LAMBDA {
+    return on_whole_register(piece.shifted, [&](auto raw) WEFT_INLINE_LAMBDA {
+      decltype(raw) halves[2];
+      __builtin_memcpy(&halves, erf_pieces[power], sizeof(halves));
+      return _mm512_permutex2var_ps(halves[0], _mm512_castps_si512(raw), halves[1]);
+    });
+  };
+  P sum = coefficient(4);
+  WEFT_UNROLL
+  for (int power = 3; power >= 0; --power) sum = mul_add(sum, offset, coefficient(power));
+  return sum;
+}
+
+template <FloatPack P>
+WEFT_INLINE P erf(P x) {
+  using Fit = Fits<typename P::Value>;
+  const P size = abs(x);
+  if constexpr (is_single<P> && vector_bytes == 64) {
+    return flip_sign(erf_by_pieces(size), x);
+  } else {
+    const P one = like<P>(1);
+    const P small = mul_add(size, horner(size * size, Fit::erf), size);
+    const P tail = exp2_of_bounded(horner(at_most(size, per_type<P>(4, 6)) - one, Fit::erf_tail), Fit::exp2);
+    return flip_sign(select(size > one, one - tail, small), x);
+  }
+}
+
+template <FloatPack P>
+WEFT_INLINE P erfc(P x) {
+  const P one = like<P>(1);
+  const P size = at_most(abs(x), per_type<P>(11, 28));
+  const P t = size / (size + like<P>(3));
+  const P scaled = mul_add(t, horner(t - like<P>(0.5), Fits<typename P::Value>::erfc), one);
+  const P tail = exp_of_twofold(exact_product(size, -size)) * (scaled / mul_add(size, like<P>(2), one));
+  return select(x < P{}, like<P>(2) - tail, tail);
+}
+
+/// The chance that a standard normal variable is under x, with a small absolute error.
+template <FloatPack P>
+WEFT_INLINE P normal_cdf(P x) {
+  if constexpr (is_single<P>) {
+    const P size = at_most(abs(x), like<P>(15));
+    const P tail =
+        exp2_of_bounded(mul_add(horner(size, Fits<float>::normal_tail), size, like<P>(-1)), Fits<float>::exp2);
+    return select(x < P{}, tail, like<P>(1) - tail);
+  } else {
+    return mul_add(erf(x * like<P>(0.7071067811865476)), like<P>(0.5), like<P>(0.5));
+  }
+}
+
+}  // namespace weft::simd::inline WEFT_ISA
