@@ -97,9 +97,11 @@ TEST_CASE("constant copies unless it is given the only owner") {
     CHECK(values_of(frozen) == row({1, 2}));
   }
   SUBCASE("a uniquely owned rvalue, and then the constant itself") {
-    const auto frozen = constant(std::move(t));
-    CHECK(frozen.data() == buffer);
-    CHECK(constant(frozen).data() == buffer);
+    Tensor<float, 1> unique = {1, 2};
+    const float* const elements = unique.data();
+    const auto frozen = constant(std::move(unique));
+    CHECK(frozen.data() == elements);
+    CHECK(constant(frozen).data() == elements);
     static_assert(std::same_as<decltype(frozen(newaxis)), Constant<float, 2>>);
     static_assert(std::same_as<decltype(frozen(0)), const float&>);
   }

@@ -13,7 +13,8 @@
 #include <weft/weft.hpp>
 
 /// Checks that the statement throws a weft::Error whose message holds `text`.
-#define CHECK_FAILS(text, ...) CHECK_THROWS_WITH_AS((__VA_ARGS__), doctest::Contains(text), weft::Error)
+#define CHECK_FAILS(text, ...) \
+  CHECK_THROWS_WITH_AS(static_cast<void>(__VA_ARGS__), doctest::Contains(text), weft::Error)
 
 namespace expect {
 
