@@ -1,7 +1,9 @@
 #pragma once
 
+#include "weft/ops/adaptive_pool.hpp"
 #include "weft/ops/broadcast.hpp"
 #include "weft/ops/concat.hpp"
+#include "weft/ops/conv_transpose.hpp"
 #include "weft/ops/copy.hpp"
 #include "weft/ops/embedding.hpp"
 #include "weft/ops/gather.hpp"
@@ -10,3 +12,4 @@
 #include "weft/ops/split.hpp"
 #include "weft/ops/tile.hpp"
 #include "weft/ops/triangle.hpp"
+#include "weft/ops/upsample.hpp"
