@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -72,12 +73,12 @@ constexpr Dims checked_reshape(const Dims& shape, const Dims& wanted) {
   Index known = 1;
   Index addressed = 1;
   bool valid = true;
-  for (std::size_t axis = 0; axis < result.size(); ++axis) {
-    if (result[axis] == -1 && inferred == nullptr) {
-      inferred = &result[axis];
+  for (Index& extent : std::span(result.values, result.size())) {
+    if (extent == -1 && inferred == nullptr) {
+      inferred = &extent;
     } else {
-      valid = valid && result[axis] >= 0 && !__builtin_mul_overflow(addressed, greater(result[axis], 1), &addressed);
-      known = valid ? known * result[axis] : 0;
+      valid = valid && extent >= 0 && !__builtin_mul_overflow(addressed, greater(extent, 1), &addressed);
+      known = valid ? known * extent : 0;
     }
   }
   const Index count = shape.product();

@@ -68,8 +68,11 @@ WEFT_INLINE void assign_checked(Destination& destination, const E& e) {
     assign_checked(destination, expand(e));
   } else if constexpr (SmallTensor<Destination> && is_small_tree<E>) {
     assign_small(destination, e);
+  } else if constexpr (SmallTensor<Destination> && SmallSlice<E> && all_static(extents_v<E>)) {
+    assign_checked(destination, hold(e));
   } else {
-    if constexpr (kernel_count<E> + count_nodes<E, OpKind::view, OpKind::reshape> == 0 && !TakesAnyShape<E>) {
+    if constexpr (kernel_count<E> + count_nodes<E, OpKind::view, OpKind::reshape> == 0 && !TakesAnyShape<E> &&
+                  !has_invariant<E>) {
       if (assign_flat(destination, e)) return;
     }
     assign_planned<value_t<Destination>>(array_of(destination), e);

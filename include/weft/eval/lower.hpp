@@ -90,10 +90,13 @@ struct Lowering {
   }
 
   /// Appends the inputs of `term_of(e)`.
-  template <class E>
+  template <class E, class Parent = E>
   WEFT_INLINE static void collect(Schedule& schedule, const E& e, Inputs& inputs) {
-    if constexpr (NodeOf<E, OpKind::elementwise>) {
-      e.operands.apply([&](const auto&... operands) WEFT_INLINE_LAMBDA { (collect(schedule, operands, inputs), ...); });
+    if constexpr (InvariantIn<E, Parent>) {
+      inputs.add(schedule.compute(producer(e)));
+    } else if constexpr (NodeOf<E, OpKind::elementwise>) {
+      e.operands.apply([&]<class... Operands>(const Operands&... operands)
+                           WEFT_INLINE_LAMBDA { (collect<Operands, E>(schedule, operands, inputs), ...); });
     } else if constexpr (NodeOf<E, OpKind::view>) {
       const auto& operand = slot<0>(e.operands);
       const Dims shape = operand.shape();

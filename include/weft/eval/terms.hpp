@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "weft/eval/invariant.hpp"
 #include "weft/expr/elementwise.hpp"
 #include "weft/expr/node.hpp"
 #include "weft/kernels/source.hpp"
@@ -106,13 +107,15 @@ struct OperatorTermOf<Op, std::index_sequence<Position...>, Terms...> : Slot<Pos
 template <class Op, class... Terms>
 using OperatorTerm = OperatorTermOf<Op, std::index_sequence_for<Terms...>, Terms...>;
 
-template <class E>
+/// `Parent` is the elementwise node whose operand E is, if any.
+template <class E, class Parent = E>
 WEFT_INLINE auto term_of(const E& e) {
   if constexpr (IsScalar<E>) {
     return ScalarTerm<value_t<E>>{e.value};
-  } else if constexpr (NodeOf<E, OpKind::elementwise>) {
-    return e.operands.apply([&](const auto&... operands) WEFT_INLINE_LAMBDA {
-      return OperatorTerm<typename E::Operation, decltype(term_of(operands))...>{{term_of(operands)}..., e.op};
+  } else if constexpr (NodeOf<E, OpKind::elementwise> && !InvariantIn<E, Parent>) {
+    return e.operands.apply([&]<class... Operands>(const Operands&... operands) WEFT_INLINE_LAMBDA {
+      using Term = OperatorTerm<typename E::Operation, decltype(term_of<Operands, E>(operands))...>;
+      return Term{{term_of<Operands, E>(operands)}..., e.op};
     });
   } else if constexpr (NodeOf<E, OpKind::view>) {  // it rearranges the inputs below it instead
     return term_of(slot<0>(e.operands));

@@ -31,18 +31,6 @@ struct LiteralScalar : Scalar<T> {
 template <class E>
 concept IsScalar = std::is_base_of_v<Scalar<value_t<E>>, std::remove_cvref_t<E>>;
 
-/// The position along one axis of whatever is being computed.
-template <Index Axis>
-struct Coordinate {
-  using Value = Index;
-  static constexpr Dims extents = {};
-  static constexpr Signs signs = {Sign::non_negative, true};
-  static constexpr Index axis = Axis;
-  static constexpr bool takes_any_shape = true;
-
-  static constexpr Shape<0> shape() { return {}; }
-};
-
 /// A copy of a small tensor's slice whose extents are not all static.
 template <class T, class StaticExtents, std::size_t Rank, std::size_t Capacity>
 struct Gathered {
@@ -71,7 +59,7 @@ template <Expr X>
 WEFT_INLINE auto hold(X&& x) {
   using T = value_t<X>;
   constexpr Dims extents = extents_v<X>;
-  if constexpr (requires { std::remove_cvref_t<X>::Keep::capacity; }) {
+  if constexpr (SmallSlice<X>) {
     if constexpr (all_static(extents)) {
       TensorOf<X> copy(Uninitialized{}, x.shape());
       gather(x, copy.data());
@@ -97,6 +85,18 @@ inline constexpr Signs signs_of<E> = E::signs;
 }  // namespace detail::inline WEFT_ISA
 
 inline namespace WEFT_ISA {
+
+/// The position along one axis of whatever is being computed.
+template <Index Axis>
+struct Coordinate {
+  using Value = Index;
+  static constexpr Dims extents = {};
+  static constexpr detail::Signs signs = {Sign::non_negative, true};
+  static constexpr Index axis = Axis;
+  static constexpr bool takes_any_shape = true;
+
+  static constexpr Shape<0> shape() { return {}; }
+};
 
 template <Expr E>
 inline constexpr Sign sign_v = detail::signs_of<std::remove_cvref_t<E>>.sign;

@@ -145,6 +145,11 @@ struct Node {
     return subscript(std::move(*this), arguments...);
   }
 
+  template <class Argument>
+  auto operator[](const Argument& argument) const {
+    return subscript(*this, argument);
+  }
+
   template <std::same_as<bool> Bool>
   explicit operator Bool() const {
     static_assert(detail::never<Bool>,

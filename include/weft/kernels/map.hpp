@@ -23,10 +23,49 @@ inline bool expose_transposed_input(Loop& loop) {
   return false;
 }
 
+inline constexpr Index block_elements = 32768;
+
+/// The rows and columns of an array of at most two axes that is broadcast to a matrix.
+inline Grid<std::byte> as_matrix(const Array& array) {
+  return {array.data, array.layout.broadcast_stride(0, 2), array.layout.broadcast_stride(1, 2)};
+}
+
+/// A small copy or formula that is one block as it stands, since planning would take longer than that. False if it is
+/// not.
+inline bool map_at_once(const Array& out, const Source& source) {
+  constexpr std::size_t most_inputs = 8;
+  const Formula& formula = source.formula;
+  const Index size = out.element_size();
+  if (formula.run == nullptr && source.inputs[0].count() == out.count() && out.layout.is_contiguous() &&
+      source.inputs[0].layout.is_contiguous()) {
+    (*formula.copiers)[size]({out.data, 0, 1}, {source.inputs[0].data, 0, 1}, 1, out.count());
+    return true;
+  }
+  if (out.rank() > 2 || source.inputs.size() > most_inputs) return false;
+  const Index rows = extent_from_end(out.shape(), 1);
+  const Index cols = extent_from_end(out.shape(), 0);
+  if (rows > 16 && cols < 4 * simd::lanes<float>) return false;  // many short rows are better joined
+  const Grid<std::byte> to = as_matrix(out);
+  if (formula.run == nullptr) {
+    const Grid<std::byte> from = as_matrix(source.inputs[0]);
+    (*formula.copiers)[size](to, {from.data, from.row_step, from.col_step}, rows, cols);
+    return true;
+  }
+  Stream streams[most_inputs];
+  bool streams_by_rows = to.col_step == 1;
+  for (std::size_t number = 0; number < source.inputs.size(); ++number) {
+    const Grid<std::byte> from = as_matrix(source.inputs[number]);
+    streams[number] = {from.data, from.row_step * source.inputs[number].element_size(), from.col_step == 0};
+    streams_by_rows &= from.col_step == 0 || from.col_step == 1;
+  }
+  if (streams_by_rows) formula.run(formula.state, streams, out.data, to.row_step * size, rows, cols);
+  return streams_by_rows;
+}
+
 /// Writes `source` to every element of `out`. An input may overlap `out` only by being the same elements.
 WEFT_NOINLINE inline void map(const Array& out, const Source& source) {
   const Index count = out.count();
-  if (count == 0) return;
+  if (count == 0 || (count <= block_elements && map_at_once(out, source))) return;
   Scratch scratch;
   Loop loop(scratch, out, source.inputs);
   loop.append_merged(out.shape(), memory_order(out.layout));
@@ -37,7 +76,6 @@ WEFT_NOINLINE inline void map(const Array& out, const Source& source) {
   const bool transposed = expose_transposed_input(loop);
 
   // Blocks are the units that threads share. They start on cache lines, and transposed ones are squarish.
-  constexpr Index block_elements = 32768;
   const Index widest = transposed ? greater(256, block_elements / loop.rows()) / 64 * 64 : block_elements;
   const Index block_cols = lesser(loop.cols(), widest);
   const Index fitting_rows = block_elements / block_cols;

@@ -133,9 +133,9 @@ bool multiply_small(const Target& target, const Array& a, const Array& b) {
   TileJob<T> job = {left, &start,  1, depth, 0, b.as<const T>(), b.strides()[0], reinterpret_cast<std::uintptr_t>(left),
                     0,    nullptr, 0};
   if (cols != padded_cols<T>(cols)) {
-    T* padded = scratch.take<T>(depth * padded_cols<T>(cols));
-    pack_panel<T>(padded, {job.panel, job.panel_step, 1}, depth, cols);
-    job.panel = padded;
+    const Grid<const T> grid = {job.panel, job.panel_step, 1};
+    job.panel = packed_form<T>(scratch, b, "padded", 0, depth * padded_cols<T>(cols),
+                               [=](T* form) { pack_panel(form, grid, depth, cols); });
     job.panel_step = padded_cols<T>(cols);
   }
   const T* right = job.panel;

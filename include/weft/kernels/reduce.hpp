@@ -221,12 +221,53 @@ class Reduction {
   Index blocks_ = 0;  ///< in each job
 };
 
+/// Reduces the leading or trailing axes of small dense inputs as one block, since planning would take longer than that.
+/// False if it does not apply.
+inline bool reduce_at_once(const Array& out, const Dims& shape, AxisSet axes, const Source& source,
+                           const Reducer& reducer) {
+  constexpr Index most_state_bytes = 4096;
+  constexpr std::size_t most_inputs = 4;
+  const Index count = shape.product();
+  const Index outputs = out.count();
+  if (count > 16384 || outputs * reducer.state_bytes > most_state_bytes || source.inputs.size() > most_inputs)
+    return false;
+  const Index terms = outputs == 1 ? count : count / outputs;
+  const AxisSet kept = every_axis(shape.size()) & ~axes;
+  const bool by_rows =
+      (kept & (kept + 1)) == 0 && (outputs == 1 || terms >= simd::lanes<float> / 2 || terms <= reducer.short_row);
+  const bool by_columns = (axes & (axes + 1)) == 0 && terms <= 256 && outputs >= simd::lanes<float> / 2;
+  const bool in_place = source.formula.run == nullptr;
+  bool applies =
+      out.layout.is_contiguous() &&
+      (in_place ? by_rows || by_columns : by_rows && source.fold_each_row != nullptr && terms >= simd::lanes<float>);
+  Stream streams[most_inputs];
+  for (std::size_t number = 0; applies && number < source.inputs.size(); ++number) {
+    const Array& input = source.inputs[number];
+    applies = input.count() == count && input.layout.is_contiguous();
+    streams[number] = {input.data, terms * input.element_size(), false};
+  }
+  if (!applies) return false;
+  alignas(cache_line) std::byte states[most_state_bytes];
+  if (!in_place) {
+    source.fold_each_row(source.formula.state, streams, states, reducer.state_bytes, outputs, terms);
+  } else if (by_rows) {
+    reducer.fold_each_row({source.inputs[0].data, terms, 1}, outputs, terms, 0, states);
+  } else {
+    reducer.fold_each_column({source.inputs[0].data, outputs, 1}, terms, outputs, 0, states);
+  }
+  reducer.finish(out.data, 1, states, outputs, terms);
+  return true;
+}
+
 /// Reduces `source`, of the non-empty `shape`, over `axes`. `out` may keep those axes with extent 1 or lack them.
 WEFT_NOINLINE inline void reduce(const Array& out, const Dims& shape, AxisSet axes, const Source& source,
                                  const Reducer& reducer) {
-  Array kept = out;
-  for (std::size_t axis = 0; axis < shape.size() && out.rank() < shape.size(); ++axis) {
-    if (holds(axes, axis)) kept.layout = kept.layout.unsqueeze(static_cast<Index>(axis));
+  if (reduce_at_once(out, shape, axes, source, reducer)) return;
+  Array kept = {out.data, out.type, {}, nullptr};
+  for (std::size_t axis = 0, own = 0; axis < shape.size(); ++axis) {
+    const bool present = !holds(axes, axis) || out.rank() == shape.size();
+    kept.layout.shape.push_back(present ? out.shape()[own] : 1);
+    kept.layout.strides.push_back(present ? out.strides()[own++] : 0);
   }
   Scratch scratch;
   Reduction(scratch, kept, shape, source, reducer).run();

@@ -97,6 +97,7 @@ struct ValueReducer {
       const auto divisor = simd::splat(static_cast<T>(terms));
       for (Index at = 0; at < count; at += n) simd::store(totals + at, simd::load(totals + at) / divisor);
     }
+    if (count == 1) return simd::store(reinterpret_cast<T*>(out), simd::load<T, 1>(totals));
     copy_block<T>({reinterpret_cast<T*>(out), 0, step}, {totals, 0, 1}, 1, count);
   }
 

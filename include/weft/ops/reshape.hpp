@@ -52,7 +52,7 @@ template <Expr X, std::size_t Rank = 0>
 auto reshape(X&& x, const Shape<Rank>& shape) {
   if constexpr (detail::AnyInvalid<X>) {
     return Invalid{};
-  } else if constexpr (!detail::Derivable<X> || requires { std::remove_cvref_t<X>::Keep::capacity; }) {
+  } else if constexpr (!detail::Derivable<X> || detail::SmallSlice<X>) {
     return detail::make_node(detail::Reshape<Rank>{{}, shape}, std::forward<X>(x));
   } else if constexpr (detail::IsStrided<X>) {
     return detail::reshape_strided(x, shape);

@@ -73,7 +73,7 @@ inline namespace WEFT_ISA {
 
 /// The position along one axis, as int64. It takes its shape from the other operands or from the destination.
 template <Index Axis>
-detail::Coordinate<Axis> index() {
+Coordinate<Axis> index() {
   return {};
 }
 

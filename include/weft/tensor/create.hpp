@@ -51,6 +51,7 @@ inline namespace WEFT_ISA {
 /// Uninitialised elements.
 template <class T = float, std::size_t Rank = 0>
 Tensor<T, Rank> empty(const Shape<Rank>& shape) {
+  if constexpr (Rank == 0) return {};  // returning it copies the element, which must then have a value
   return {detail::Uninitialized{}, shape};
 }
 template <class T = float, std::size_t Rank>

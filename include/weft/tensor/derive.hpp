@@ -18,6 +18,11 @@ concept IsStrided = requires {
 template <class X, class Keeping>
 concept Keeps = std::same_as<typename std::remove_cvref_t<X>::Keep, Keeping>;
 
+template <class X>
+concept SmallSlice = requires {
+  std::remove_cvref_t<X>::Keep::capacity;
+};
+
 /// Whether another layout over X's elements may outlive the statement. Those of a small temporary would dangle.
 template <class X>
 concept Derivable = IsStrided<X> || requires(X& x) {

@@ -9,11 +9,16 @@
 #include "weft/core/buffer.hpp"
 #include "weft/core/layout.hpp"
 #include "weft/tensor/access.hpp"
+#include "weft/tensor/braces.hpp"
 #include "weft/tensor/concepts.hpp"
 
 // `assign` and `subscript` belong to later layers. Argument-dependent lookup finds them when a member is instantiated.
 
 namespace weft {
+
+template <class T, std::size_t Rank, class StaticExtents>
+class Tensor;
+
 namespace detail {
 
 // How a Strided keeps its elements alive.
@@ -96,6 +101,7 @@ class Strided {
 
   template <std::convertible_to<std::span<T>> Range>
     requires(is_view&& Rank == 1 && !Expr<Range>)
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint excludes Strided.
   WEFT_TAGGED Strided(Range&& elements) : Strided(std::span<T>(elements).data(), {std::span<T>(elements).size()}) {}
 
   /// Borrows a tensor or a slice. As with std::span, a temporary tensor is accepted only for reading.
@@ -104,6 +110,7 @@ class Strided {
              std::same_as<value_t<X>, Value> &&
              (std::is_const_v<T> || (detail::Writable<X> && (std::is_lvalue_reference_v<X> ||
                                                              requires { typename std::remove_cvref_t<X>::Keep; }))))
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint excludes Strided.
   WEFT_INLINE Strided(X&& x) : data_(x.data()), shape_(x.shape()), strides_(x.strides()) {}
 
   WEFT_INLINE Strided(const Strided&) = default;
@@ -116,6 +123,7 @@ class Strided {
 
   /// A Constant is a value: assigning another one replaces it.
   WEFT_TAGGED Strided& operator=(const Strided& other) & requires(is_constant) {
+    if (this == &other) return *this;
     data_ = other.data_;
     shape_ = other.shape_;
     strides_ = other.strides_;
@@ -124,7 +132,7 @@ class Strided {
   }
 
   WEFT_INLINE Strided& operator=(const Strided& other) && {
-    assign(*this, other);
+    if (this != &other) assign(*this, other);
     return *this;
   }
 
@@ -133,6 +141,11 @@ class Strided {
     requires(!std::same_as<E, Strided>)
   WEFT_INLINE const Strided& operator=(const E& value) const {
     assign(*this, value);
+    return *this;
+  }
+
+  WEFT_TAGGED const Strided& operator=(detail::Braces<Value, (Rank > 0 ? Rank : 1)> values) const requires(Rank > 0) {
+    assign(*this, Tensor<Value, Rank, DynamicExtents>(values));
     return *this;
   }
 

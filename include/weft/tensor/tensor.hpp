@@ -146,6 +146,7 @@ class Tensor {
   }
 
   // An element, a slice, or the elements under a mask. A slice must know whether a small tensor is a temporary.
+  // NOLINTBEGIN(bugprone-macro-parentheses): qualifiers take none.
 #define WEFT_SUBSCRIPTS(qualifiers, self)                                      \
   template <class... Arguments>                                                \
   WEFT_INLINE decltype(auto) operator()(Arguments&&... arguments) qualifiers { \
@@ -160,6 +161,7 @@ class Tensor {
   WEFT_SUBSCRIPTS(&&, std::move(*this))
   WEFT_SUBSCRIPTS(const&&, std::move(*this))
 #undef WEFT_SUBSCRIPTS
+  // NOLINTEND(bugprone-macro-parentheses)
 
  private:
   template <class, std::size_t, class>
