@@ -20,6 +20,16 @@ struct SumFold {
   }
 };
 
+struct ProductFold {
+  template <class T>
+  static constexpr T identity = 1;
+
+  template <class P>
+  WEFT_INLINE P operator()(P total, P x) const {
+    return total * x;
+  }
+};
+
 struct MaxFold {
   template <class T>
   static constexpr T identity = std::floating_point<T> ? -std::numeric_limits<T>::infinity()
@@ -32,6 +42,14 @@ struct MaxFold {
   template <class V>
   WEFT_INLINE static auto beats(V x, V best) {
     return x > best;
+  }
+};
+
+/// A maximum that passes over NaN, for where a NaN reaches the result through a sum anyway.
+struct QuickMaxFold : MaxFold {
+  template <class P>
+  WEFT_INLINE P operator()(P best, P x) const {
+    return simd::at_least(best, x);
   }
 };
 

@@ -1,19 +1,28 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "weft/expr/node.hpp"
 #include "weft/kernels/matmul.hpp"
+#include "weft/kernels/plain.hpp"
 #include "weft/kernels/small_matmul.hpp"
 #include "weft/ops/cast.hpp"
 
 namespace weft {
+
+/// The types of a matmul: what its operands are converted to, what it adds in, and what it gives. `void` is the
+/// default.
+template <class Input = void, class Accumulator = void, class Output = void>
+struct Contraction {};
+
 namespace detail::inline WEFT_ISA {
 
-struct Matmul : Operator {
-  static constexpr OpKind kind = OpKind::tiled;
+/// What all back ends share.
+struct MatmulRules : Operator {
   static constexpr std::string_view name = "matmul";
   static constexpr bool checked_when_static = true;
 
@@ -40,6 +49,16 @@ struct Matmul : Operator {
     return extents(a, b);
   }
 
+  /// Whether the back end takes these contraction types. It explains itself if not.
+  template <DType Input, DType Accumulator, DType Output>
+  static constexpr bool check_types() {
+    return true;
+  }
+};
+
+struct Matmul : MatmulRules {
+  static constexpr OpKind kind = OpKind::tiled;
+
   template <class T>
   static void run(const Target& target, const Array& a, const Array& b) {
     matmul<T>(target, a, b);
@@ -52,22 +71,65 @@ struct Matmul : Operator {
   }
 };
 
+/// The arrays of a product, with an axis of extent 1 wherever a vector lacks one.
+struct Matrices {
+  Array out, a, b;
+
+  Matrices(const Array& result, const Array& left, const Array& right) : out(result), a(left), b(right) {
+    if (b.rank() == 1) {
+      b.layout = b.layout.unsqueeze(-1);
+      out.layout = out.layout.unsqueeze(-1);
+    }
+    if (a.rank() == 1) {
+      a.layout = a.layout.unsqueeze(-2);
+      out.layout = out.layout.unsqueeze(-2);
+    }
+  }
+};
+
+struct NaiveMatmul : MatmulRules {
+  static constexpr OpKind kind = OpKind::whole;
+
+  template <class T>
+  static void run(const Array& out, const Array& a, const Array& b) {
+    const Matrices matrices(out, a, b);
+    plain_matmul<T, std::conditional_t<std::integral<T>, WideSum<T>, T>>(matrices.out, matrices.a, matrices.b);
+  }
+};
+
+/// One type stands for all three.
+template <class Types, DType Promoted>
+struct ContractionOf : ContractionOf<Contraction<Types, Types, Types>, Promoted> {};
+
+template <class Input, class Accumulator, class Output, DType Promoted>
+struct ContractionOf<Contraction<Input, Accumulator, Output>, Promoted> {
+  static constexpr DType input = std::is_void_v<Input> ? Promoted : dtype_v<Input>;
+  static constexpr DType accumulator = std::is_void_v<Accumulator> ? Matmul::accumulator(input) : dtype_v<Accumulator>;
+  static constexpr DType output = std::is_void_v<Output> ? (is_integer(input) ? accumulator : input) : dtype_v<Output>;
+  static constexpr bool valid = (is_integer(input) || is_floating(input)) &&
+                                (is_integer(accumulator) || is_floating(accumulator)) && output != DType::invalid;
+};
+
 }  // namespace detail::inline WEFT_ISA
 
 inline namespace WEFT_ISA {
 
+/// The back end that is a plain loop nest, for checking the others.
+inline constexpr detail::NaiveMatmul naive{};
+
 /// [..., M, K] times [..., K, N]. Batch axes broadcast, and a vector counts as one row on the left or one column on the
-/// right. A Constant on the right is packed once.
-template <Expr A, Expr B>
-WEFT_INLINE auto matmul(A&& a, B&& b) {
+/// right. A Constant on the right is packed once. `Types` is a Contraction, or one type for all three of its types.
+template <class Types = void, Expr A, Expr B, std::derived_from<detail::MatmulRules> Backend = detail::Matmul>
+WEFT_INLINE auto matmul(A&& a, B&& b, Backend backend = {}) {
+  using detail::as_type;
   using detail::Matmul;
-  constexpr DType input = promote(dtype_v<value_t<A>>, dtype_v<value_t<B>>);
+  using Used = detail::ContractionOf<Types, promote(dtype_v<value_t<A>>, dtype_v<value_t<B>>)>;
   if constexpr (detail::AnyInvalid<A, B>) {
     return Invalid{};
   } else if constexpr (rank_v<A> == 0 || rank_v<B> == 0) {
     static_assert(detail::never<A>, "weft::matmul: each operand needs at least one axis; to scale, use *");
     return Invalid{};
-  } else if constexpr (input == DType::boolean || input == DType::invalid) {
+  } else if constexpr (!Used::valid) {
     static_assert(detail::never<A>,
                   "weft::matmul: the operands need a common numeric type; convert with weft::cast<T>");
     return Invalid{};
@@ -77,10 +139,14 @@ WEFT_INLINE auto matmul(A&& a, B&& b) {
   } else if constexpr (!detail::may_broadcast(Matmul::batch(extents_v<A>), Matmul::batch(extents_v<B>))) {
     static_assert(detail::never<A>, "weft::matmul: the static batch extents do not broadcast");
     return Invalid{};
+  } else if constexpr (!Backend::template check_types<Used::input, Used::accumulator, Used::output>()) {
+    return Invalid{};
   } else {
-    constexpr DType sums = Matmul::accumulator(input);
-    return detail::converting_node < is_integer(input) ? sums : input,
-           sums > (Matmul{}, std::forward<A>(a), std::forward<B>(b));
+    // A narrow accumulator is the wide sum, wrapped or rounded.
+    constexpr DType sums = Matmul::accumulator(Used::accumulator);
+    return as_type<Used::output>(detail::converting_node<Used::accumulator, sums>(
+        backend, as_type<Used::accumulator>(as_type<Used::input>(std::forward<A>(a))),
+        as_type<Used::accumulator>(as_type<Used::input>(std::forward<B>(b)))));
   }
 }
 

@@ -2,17 +2,18 @@
 
 #include <concepts>
 #include <cstddef>
-#include <limits>
 #include <string_view>
 #include <utility>
 
 #include "weft/expr/node.hpp"
 #include "weft/kernels/map.hpp"
-#include "weft/kernels/reducers.hpp"
 #include "weft/kernels/small_reduce.hpp"
+#include "weft/ops/arithmetic.hpp"
 #include "weft/ops/axes.hpp"
 #include "weft/ops/bounds.hpp"
 #include "weft/ops/cast.hpp"
+#include "weft/ops/math.hpp"
+#include "weft/ops/reduction_rules.hpp"
 #include "weft/ops/reshape.hpp"
 
 namespace weft {
@@ -26,7 +27,14 @@ struct Initial {
   T value;
 };
 
+struct Correction {
+  double value;
+};
+
 inline namespace WEFT_ISA {
+
+/// What `var` and `stddev` take off the number of terms: 0 by default as in NumPy, 1 for PyTorch's default.
+constexpr Correction correction(double value) { return {value}; }
 
 /// A value that joins every slice of `max` or `min`, which may then be empty.
 template <Number T>
@@ -37,49 +45,6 @@ Initial<T> initial(T value) {
 }  // namespace WEFT_ISA
 
 namespace detail::inline WEFT_ISA {
-
-/// The type in which extremes of `type` are found.
-constexpr DType ordered_in(DType type) { return type == DType::boolean ? DType::uint8 : computed_in(type); }
-
-// Each rule says in which type its kernel works, which type the user gets, and whether it needs at least one element.
-
-struct SumRule {
-  using Fold = SumFold;
-  static constexpr std::string_view name = "sum";
-  static constexpr bool averages = false, finds_position = false, needs_elements = false;
-  static constexpr DType result(DType x) {
-    return is_floating(x) ? x : (is_unsigned(x) ? DType::uint64 : DType::int64);
-  }
-  static constexpr DType computed(DType x) { return computed_in(result(x)); }
-};
-
-struct MeanRule : SumRule {
-  static constexpr std::string_view name = "mean";
-  static constexpr bool averages = true;
-  static constexpr DType result(DType x) { return floating(x); }
-  static constexpr DType computed(DType x) { return computed_in(result(x)); }
-};
-
-template <class ExtremeFold, bool NeedsElements = true>
-struct ExtremeRule {
-  using Fold = ExtremeFold;
-  static constexpr std::string_view name = std::same_as<Fold, MaxFold> ? "max" : "min";
-  static constexpr bool averages = false, finds_position = false, needs_elements = NeedsElements;
-  static constexpr DType result(DType x) { return x; }
-  static constexpr DType computed(DType x) { return ordered_in(x); }
-};
-
-template <class ExtremeFold>
-struct PositionRule : ExtremeRule<ExtremeFold> {
-  static constexpr std::string_view name = std::same_as<ExtremeFold, MaxFold> ? "argmax" : "argmin";
-  static constexpr bool finds_position = true;
-  static constexpr DType result(DType /*x*/) { return DType::int64; }
-};
-
-template <class ExtremeFold>
-struct TruthRule : ExtremeRule<ExtremeFold, false> {
-  static constexpr std::string_view name = std::same_as<ExtremeFold, MaxFold> ? "any" : "all";
-};
 
 constexpr Dims reduced_shape(const Dims& shape, AxisSet axes, bool keep) {
   Dims result;
@@ -94,14 +59,11 @@ struct Reduce : Operator {
   using Fold = typename Rule::Fold;
   static constexpr OpKind kind = OpKind::reduction;
   static constexpr std::string_view name = Rule::name;
-  static constexpr bool folds_values = !Rule::finds_position;
+  static constexpr bool folds_values = Rule::folds_values;
   AxisSet axes;
 
   static constexpr DType type(DType x) { return Rule::finds_position ? DType::int64 : x; }
-  static constexpr Signs sign(DType /*type*/, Signs x) {
-    if (Rule::finds_position) return Sign::non_negative;
-    return Rule::needs_elements ? x : Signs{};
-  }
+  static constexpr Signs sign(DType /*type*/, Signs x) { return Rule::sign(x); }
   static constexpr Dims extents(const Dims& x) {
     return Known != unknown_axes ? reduced_shape(x, Known, Keep) : Dims::filled(x.size() - (Keep ? 0 : Count), dyn);
   }
@@ -116,12 +78,10 @@ struct Reduce : Operator {
 
   template <class T>
   void run(const Array& out, const Dims& shape, const Source& source) const {
-    if constexpr (Rule::finds_position) {
-      if (shape.product() > 0) reduce(out, shape, axes, source, PositionReducer<Fold, T>::reducer);
-    } else if (shape.product() > 0) {
-      reduce(out, shape, axes, source, ValueReducer<Fold, T, Rule::averages>::reducer);
-    } else {
-      fill<T>(out, Rule::averages ? std::numeric_limits<T>::quiet_NaN() : Fold::template identity<T>);
+    if (shape.product() > 0) {
+      reduce(out, shape, axes, source, Rule::template Kernel<T>::reducer);
+    } else if constexpr (!Rule::needs_elements) {
+      fill<T>(out, Rule::template of_nothing<T>);
     }
   }
 
@@ -188,8 +148,36 @@ auto position(X&& x, const Axes& axes, Options... options) {
   }
 }
 
+/// The variance, or with `Root` the standard deviation.
+template <bool Root, Expr X, class Axes, class... Options>
+WEFT_INLINE auto spread(X&& x, const Axes& axes, Correction correction, Options... options) {
+  constexpr DType type = floating(dtype_v<value_t<X>>);
+  const Index count = count_of(x.shape());
+  auto deviations = reduction<DeviationRule<Root>>(std::forward<X>(x), axes, options...);
+  if constexpr (AnyInvalid<decltype(deviations)>) {
+    return Invalid{};
+  } else {
+    const Index terms = count / greater(deviations.size(), 1);
+    const double freedom = static_cast<double>(terms) - correction.value;
+    auto variance = std::move(deviations) / (freedom < 0 ? 0 : freedom);
+    if constexpr (Root) {
+      return as_type<type>(weft::sqrt(std::move(variance)));
+    } else {
+      return as_type<type>(std::move(variance));
+    }
+  }
+}
+template <bool Root, Expr X, class Axes, class... Options>
+WEFT_INLINE auto spread(X&& x, const Axes& axes, Options... options) {
+  return spread<Root>(std::forward<X>(x), axes, Correction{0}, options...);
+}
+template <bool Root, Expr X, class Axes>
+WEFT_INLINE auto spread(X&& x, const Axes& axes, KeepDims keep, Correction correction) {
+  return spread<Root>(std::forward<X>(x), axes, correction, keep);
+}
+
 template <class T>
-inline constexpr bool is_reduction_option = std::same_as<T, KeepDims>;
+inline constexpr bool is_reduction_option = std::same_as<T, KeepDims> || std::same_as<T, Correction>;
 template <class T>
 inline constexpr bool is_reduction_option<Initial<T>> = true;
 
@@ -214,9 +202,15 @@ inline namespace WEFT_ISA {
     return detail::implementation(std::forward<X>(x), detail::to_shape(axes), options...); \
   }
 
-/// Bools and integers are summed in 64 bits.
+/// Bools and integers are summed and multiplied in 64 bits.
 WEFT_REDUCTION(sum, reduction<detail::SumRule>)
+WEFT_REDUCTION(prod, reduction<detail::ProductRule>)
 WEFT_REDUCTION(mean, reduction<detail::MeanRule>)
+/// The squared deviations from the mean, over their number less `correction(c)`.
+WEFT_REDUCTION(var, spread<false>)
+WEFT_REDUCTION(stddev, spread<true>)
+/// `log(sum(exp(x)))`, without overflow.
+WEFT_REDUCTION(logsumexp, reduction<detail::LogSumExpRule>)
 /// NaN wins. An empty slice is an error, unless `initial(value)` is given.
 WEFT_REDUCTION(max, extreme<detail::MaxFold>)
 WEFT_REDUCTION(min, extreme<detail::MinFold>)

@@ -1,0 +1,268 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+
+#include "weft/core/array.hpp"
+#include "weft/core/parallel.hpp"
+#include "weft/kernels/matmul.hpp"
+#include "weft/kernels/softmax.hpp"
+#include "weft/simd/convert.hpp"
+
+// Scaled dot-product attention on the register tile. A block of queries meets one block of keys at a time, and its sums
+// are rescaled whenever a larger score turns up, so the scores never leave L1.
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// Rows are contiguous in q and in the mask.
+template <class T>
+struct AttentionPlan {
+  const Array &out, &q, &k, &v;
+  const Array* mask;  ///< null, or of bools or T
+  Dims batch;
+  Index queries, keys;
+  Index depth;  ///< of a query or key
+  Index width;  ///< of a value
+  T scale;
+  bool causal;
+};
+
+/// One thread's share.
+template <class T>
+class Attender {
+ public:
+  static constexpr Index query_block = 4 * tile_rows;
+  static constexpr Index key_block = 1024 / sizeof(T);
+
+  Attender(Scratch& scratch, const AttentionPlan<T>& plan)
+      : plan_(plan),
+        score_step_(padded_cols<T>(lesser(plan.keys, key_block))),
+        sum_step_(padded_cols<T>(plan.width)),
+        scores_(scratch.take<T>(query_block * score_step_)),
+        sums_(scratch.take<T>(query_block * sum_step_)) {
+    // A query or two read each key and value too seldom for packing to pay.
+    const bool few = plan.queries <= 2;
+    if (!few || plan.k.strides().back() != 1) packed_keys_ = scratch.take<T>(plan.depth * padded_cols<T>(plan.keys));
+    if (!few || plan.v.strides().back() != 1 || plan.width != sum_step_) {
+      packed_values_ = scratch.take<T>(plan.keys * sum_step_);
+    }
+  }
+
+  /// Attends the block of queries that starts at `first`, in one entry of the batch.
+  WEFT_NOINLINE void run(Index entry, Index first) {
+    if (entry != entry_) open(entry);
+    first_ = first;
+    rows_ = lesser(query_block, plan_.queries - first);
+    for (T& peak : peaks_) peak = std::numeric_limits<T>::lowest();  // finite, so that a masked row weighs 0, not NaN
+    for (P& total : totals_) total = P{};
+    const Index keys = plan_.causal ? lesser(plan_.keys, first + rows_) : plan_.keys;
+    for (Index key = 0; key < keys; key += key_block) {
+      const Index count = lesser(key_block, keys - key);
+      score(key, count);
+      weigh(key, count);
+      add_values(key, count);
+    }
+    finish();
+  }
+
+ private:
+  using P = simd::Pack<T>;
+  static constexpr Index n = simd::lanes<T>;
+  static constexpr Index padded_rows = round_up(query_block, n);
+
+  void open(Index entry) {
+    entry_ = entry;
+    const auto keys = matrix_at<T>(plan_.k, plan_.batch, entry).transposed();
+    const auto values = matrix_at<T>(plan_.v, plan_.batch, entry);
+    if (packed_keys_ != nullptr && keys.data != keys_.data) pack_panels(packed_keys_, keys, plan_.depth, plan_.keys);
+    if (packed_values_ != nullptr && values.data != values_.data) {
+      pack_panels(packed_values_, values, plan_.keys, plan_.width);
+    }
+    keys_ = keys;
+    values_ = values;
+    queries_ = matrix_at<T>(plan_.q, plan_.batch, entry);
+  }
+
+  /// Sets `cols` columns of `to`, in whole vectors, to `left` times one panel. With `adds` it adds to them.
+  void multiply(Grid<T> to, Grid<const T> left, Grid<const T> panel, Index depth, Index cols, bool adds) const {
+    const T* rows[tile_rows];
+    const Index start = 0;
+    TileJob<T> job = {
+        rows, &start,  1,          depth, 0, panel.data, panel.row_step, reinterpret_cast<std::uintptr_t>(rows),
+        0,    nullptr, to.row_step};
+    const auto finish = Finish<T>::storing(to.data, to.row_step);
+    for (Index row = 0, height = 0; row < rows_; row += height) {
+      height = next_tile_rows(rows_ - row);
+      for (Index line = 0; line < height; ++line) rows[line] = left.at(row + line, 0);
+      if (adds) job.earlier = to.at(row, 0);
+      multiply_any_tile(job, finish, row, 0, height, padded_cols<T>(cols));
+    }
+  }
+
+  void score(Index key, Index count) {
+    if (plan_.depth == 0) return fill<T>(array_of(scores_, {rows_ * score_step_}), 0);
+    for (Index row = 0; packed_keys_ == nullptr && row < rows_; ++row) {
+      gemv_by_columns(scores_ + row * score_step_, queries_.at(first_ + row, 0), keys_.from(0, key), plan_.depth,
+                      count);
+    }
+    for (Index col = 0; packed_keys_ != nullptr && col < count; col += panel_cols<T>) {
+      multiply({scores_ + col, score_step_, 1}, queries_.from(first_, 0),
+               {packed_keys_ + (key + col) * plan_.depth, panel_width<T>(key + col, plan_.keys), 1}, plan_.depth,
+               lesser(panel_cols<T>, count - col), false);
+    }
+  }
+
+  /// Scales and masks the scores, and raises each row's peak. `masked(scores, offset in the mask, count)` does one
+  /// vector.
+  WEFT_INLINE void find_peaks(Index key, Index count, Index mask_step, auto masked) {
+    const P scale = simd::splat(plan_.scale);
+    const P hidden = simd::splat(MaxFold::identity<T>);
+    for (Index row = 0; row < rows_; ++row) {
+      T* scores = scores_ + row * score_step_;
+      const Index seen = plan_.causal ? greater(0, lesser(count, first_ + row + 1 - key)) : count;
+      const Index in_mask = (first_ + row) * mask_step + key;
+      P peak = simd::splat(peaks_[row]);
+      simd::for_each_vector<n>(seen, [&](Index at, auto lanes) WEFT_INLINE_LAMBDA {
+        const P score = simd::keep_first(masked(simd::load(scores + at) * scale, in_mask + at, lanes), lanes, hidden);
+        simd::store(scores + at, score);
+        peak = simd::at_least(peak, score);
+      });
+      for (Index at = round_up(seen, n); at < count; at += n) simd::store(scores + at, hidden);
+      peaks_[row] = simd::fold_lanes(peak, QuickMaxFold{});
+    }
+  }
+
+  void find_peaks(Index key, Index count) {
+    if (plan_.mask == nullptr) {
+      return find_peaks(key, count, 0,
+                        [](P scores, Index /*at*/, auto /*lanes*/) WEFT_INLINE_LAMBDA { return scores; });
+    }
+    const Array& mask = *plan_.mask;
+    const std::byte* data = mask.data + offset_at(mask, plan_.batch, 2, entry_) * mask.element_size();
+    const Index step = mask.layout.broadcast_stride(0, 2);
+    if (mask.type == DType::boolean) {
+      return find_peaks(key, count, step, [=](P scores, Index at, auto lanes) WEFT_INLINE_LAMBDA {
+        const auto bytes = simd::load<std::uint8_t, n>(reinterpret_cast<const std::uint8_t*>(data) + at, lanes);
+        const auto truth = simd::convert_integers<simd::SignedOfSize<sizeof(T)>>(bytes);
+        return simd::select(truth != decltype(truth){}, scores, simd::splat(MaxFold::identity<T>));
+      });
+    }
+    find_peaks(key, count, step, [=](P scores, Index at, auto lanes) WEFT_INLINE_LAMBDA {
+      return scores + simd::load<T>(reinterpret_cast<const T*>(data) + at, lanes);
+    });
+  }
+
+  /// Turns the scores into weights, relative to the peaks so far.
+  void weigh(Index key, Index count) {
+    T fading[padded_rows];
+    __builtin_memcpy(fading, peaks_, sizeof(fading));
+    find_peaks(key, count);
+    if (key > 0) {
+      for (Index row = 0; row < rows_; row += n) {
+        simd::store(fading + row, simd::exp(simd::load(fading + row) - simd::load(peaks_ + row)));
+      }
+      for (Index row = 0; row < rows_; ++row) {
+        totals_[row] = totals_[row] * simd::splat(fading[row]);
+        scale_sums(row, fading[row]);
+      }
+    }
+    for (Index row = 0; row < rows_; ++row) {
+      T* scores = scores_ + row * score_step_;
+      const P peak = simd::splat(peaks_[row]);
+      P total{};
+      for (Index at = 0; at < count; at += n) {
+        const P weight = simd::exp(simd::load(scores + at) - peak);
+        simd::store(scores + at, weight);
+        total = total + weight;
+      }
+      totals_[row] = totals_[row] + total;
+    }
+  }
+
+  WEFT_INLINE void scale_sums(Index row, T factor) {
+    T* sums = sums_ + row * sum_step_;
+    for (Index at = 0; at < sum_step_; at += n) simd::store(sums + at, simd::load(sums + at) * simd::splat(factor));
+  }
+
+  void add_values(Index key, Index count) {
+    for (Index col = 0; col < plan_.width; col += panel_cols<T>) {
+      const Index cols = panel_width<T>(col, plan_.width);
+      const Grid<const T> panel =
+          packed_values_ == nullptr ? values_.from(0, col) : Grid<const T>{packed_values_ + col * plan_.keys, cols, 1};
+      multiply({sums_ + col, sum_step_, 1}, {scores_, score_step_, 1}, panel.from(key, 0), count, cols, key > 0);
+    }
+  }
+
+  void finish() {
+    for (Index row = 0; row < rows_; ++row) {
+      if (const T total = simd::sum_lanes(totals_[row]); total != 0) {
+        scale_sums(row, 1 / total);
+      } else {
+        for (Index at = 0; at < sum_step_; at += n) simd::store(sums_ + row * sum_step_ + at, P{});
+      }
+    }
+    const Grid<const T> out = matrix_at<T>(plan_.out, plan_.batch, entry_).from(first_, 0);
+    copy_block<T>({const_cast<T*>(out.data), out.row_step, out.col_step}, {sums_, sum_step_, 1}, rows_, plan_.width);
+  }
+
+  P totals_[query_block];  ///< of each row's weights
+  T peaks_[padded_rows];
+  const AttentionPlan<T>& plan_;
+  Index score_step_;
+  Index sum_step_;
+  T* scores_;
+  T* sums_;  ///< of the weighted values
+  T* packed_keys_ = nullptr;
+  T* packed_values_ = nullptr;
+  Grid<const T> queries_{}, keys_{}, values_{};  ///< the keys are columns
+  Index entry_ = -1;
+  Index first_ = 0;
+  Index rows_ = 0;
+};
+
+/// The mask with one contiguous element for each key.
+template <class T>
+Array mask_over_keys(Scratch& scratch, const Array& mask, Index keys) {
+  const Array wide = mask.with(mask.layout.broadcast(broadcast_shape(mask.shape(), {keys})));
+  return mask.type == DType::boolean ? with_contiguous_rows<bool>(scratch, wide)
+                                     : with_contiguous_rows<T>(scratch, wide);
+}
+
+/// For operands whose shapes are known to fit. `mask` may be null.
+template <class T>
+WEFT_NOINLINE void attention(const Array& out, const Array& q, const Array& k, const Array& v, const Array* mask,
+                             T scale, bool causal) {
+  if (out.count() == 0) return;
+  const Index keys = k.shape().back(1);
+  if (keys == 0) return fill<T>(out, 0);
+  Scratch scratch;
+  const Array rows = with_contiguous_rows<T>(scratch, q);
+  const Array wide_mask = mask != nullptr ? mask_over_keys<T>(scratch, *mask, keys) : Array{};
+  const AttentionPlan<T> plan = {.out = out,
+                                 .q = rows,
+                                 .k = k,
+                                 .v = v,
+                                 .mask = mask != nullptr ? &wide_mask : nullptr,
+                                 .batch = out.shape().part(0, out.rank() - 2),
+                                 .queries = q.shape().back(1),
+                                 .keys = keys,
+                                 .depth = q.shape().back(),
+                                 .width = v.shape().back(),
+                                 .scale = scale,
+                                 .causal = causal};
+  const Index entries = plan.batch.product();
+  const Index blocks = ceil_div(plan.queries, Attender<T>::query_block);
+  const double cycles = product_cycles<T>(entries * plan.queries, keys, plan.depth + plan.width + 16);
+  parallel_for(entries * blocks, cycles, [&](Index begin, Index end) {
+    Scratch local;
+    Attender<T> attender(local, plan);
+    for (Index job = begin; job < end; ++job) {
+      // Later causal blocks cost more, so early and late ones take turns and threads get equal shares.
+      const Index turn = job % blocks;
+      const Index block = !causal ? turn : (turn % 2 == 0 ? turn / 2 : blocks - 1 - turn / 2);
+      attender.run(job / blocks, block * Attender<T>::query_block);
+    }
+  });
+}
+
+}  // namespace weft::detail::inline WEFT_ISA

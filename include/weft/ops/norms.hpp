@@ -1,0 +1,209 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "weft/core/subscript.hpp"
+#include "weft/expr/node.hpp"
+#include "weft/kernels/normalize.hpp"
+#include "weft/ops/batch_norm.hpp"
+#include "weft/ops/cast.hpp"
+#include "weft/ops/reductions.hpp"
+
+// The norms that measure their own statistics.
+
+namespace weft {
+
+struct RmsNormOptions {
+  /// By default the machine epsilon of the type that it computes in, as in PyTorch.
+  std::optional<double> eps = {};
+};
+
+namespace detail::inline WEFT_ISA {
+
+template <class P>
+concept OptionalOperand = Expr<P> || std::same_as<std::remove_cvref_t<P>, None>;
+
+/// The rows of layer norm and RMS norm: the trailing axes.
+template <bool Centred>
+struct TrailingRows {
+  static constexpr std::string_view name = Centred ? "layer_norm" : "rms_norm";
+  Dims normalized;
+
+  /// Checks x, and gives the shape that gamma and beta must have.
+  const Dims& parameter_shape(const Dims& x) const {
+    const std::size_t count = normalized.size();
+    if (count == 0 || count > x.size() || x.part(x.size() - count, x.size()) != normalized) {
+      fail(name, "normalized_shape ", normalized, " must be one or more of the last extents of ", x);
+    }
+    if (normalized.product() == 0) fail(name, "normalized_shape ", normalized, " has no elements");
+    return normalized;
+  }
+  template <class T>
+  NormPlan<T> plan(const Dims& /*x*/, T eps) const {
+    return {normalized.product(), 1, 1, eps, Centred, nullptr, nullptr};
+  }
+  bool operator==(const TrailingRows&) const = default;
+};
+
+/// The rows of group norm: some channels of one batch entry.
+struct GroupRows {
+  static constexpr std::string_view name = "group_norm";
+  Index groups;
+
+  Dims parameter_shape(const Dims& x) const {
+    if (groups < 1 || x[1] % groups != 0) fail(name, groups, " groups do not divide the channels of ", x);
+    return {x[1]};
+  }
+  template <class T>
+  NormPlan<T> plan(const Dims& x, T eps) const {
+    return {x[1] / groups, x.part(2, x.size()).product(), groups, eps, true, nullptr, nullptr};
+  }
+  bool operator==(const GroupRows&) const = default;
+};
+
+/// Its operands are x, then gamma and beta where it has them.
+template <class Rows, bool HasGamma, bool HasBeta>
+struct RowNorm : Operator {
+  static constexpr OpKind kind = OpKind::whole;
+  static constexpr std::string_view name = Rows::name;
+  static constexpr bool works_in_place = true;
+  Rows rows;
+  double eps;
+
+  template <class... Parameters>
+  static constexpr Dims extents(const Dims& x, const Parameters&... /*parameters*/) {
+    return x;
+  }
+
+  template <class... Parameters>
+  Dims shape(const Dims& x, const Parameters&... parameters) const {
+    if (!(eps >= 0)) fail(name, "eps must not be negative, but is ", eps);
+    [[maybe_unused]] const Dims& wanted = rows.parameter_shape(x);
+    ((parameters == wanted ? void() : fail(name, "gamma and beta must have shape ", wanted, ", not ", parameters)),
+     ...);
+    return x;
+  }
+
+  template <class T, class... Parameters>
+  void run(const Array& out, const Array& x, const Parameters&... parameters) const {
+    if (x.count() == 0) return;
+    Scratch scratch;
+    const T* const given[2] = {dense_elements<T>(scratch, parameters)...};
+    NormPlan<T> plan = rows.plan(x.shape(), static_cast<T>(eps));
+    plan.gamma = HasGamma ? given[0] : nullptr;
+    plan.beta = given[HasGamma ? 1 : 0];
+    normalize(out, x, plan);
+  }
+
+  bool operator==(const RowNorm&) const = default;
+};
+
+template <class Op, Expr X, Expr... Parameters>
+auto norm_node(const Op& op, X&& x, Parameters&&... parameters) {
+  constexpr DType type = promoted_type<X, Parameters...>();
+  if constexpr (AnyInvalid<X, Parameters...>) {
+    return Invalid{};
+  } else if constexpr (!is_floating(dtype_v<value_t<X>>)) {
+    static_assert(never<X>, "weft: a norm's elements must be floating; convert them with weft::cast<float>");
+    return Invalid{};
+  } else if constexpr (Op::name == GroupRows::name && (rank_v<X> < 2 || ((rank_v<Parameters> != 1) || ...))) {
+    static_assert(never<X>, "weft::group_norm: the input needs a batch and a channel axis, and each parameter rank 1");
+    return Invalid{};
+  } else if constexpr (rank_v<X> == 0 || ((rank_v<Parameters> == 0 || rank_v<X> < rank_v<Parameters>) || ...)) {
+    static_assert(never<X>, "weft: a norm needs at least one axis, and gamma and beta have the normalized shape");
+    return Invalid{};
+  } else {
+    return converting_node<type, computed_in(type)>(op, std::forward<X>(x), std::forward<Parameters>(parameters)...);
+  }
+}
+
+template <class Rows, Expr X, class Gamma, class Beta>
+auto row_norm(const Rows& rows, double eps, X&& x, Gamma&& gamma, Beta&& beta) {
+  const RowNorm<Rows, Expr<Gamma>, Expr<Beta>> op{{}, rows, eps};
+  if constexpr (Expr<Gamma> && Expr<Beta>) {
+    return norm_node(op, std::forward<X>(x), std::forward<Gamma>(gamma), std::forward<Beta>(beta));
+  } else if constexpr (Expr<Gamma>) {
+    return norm_node(op, std::forward<X>(x), std::forward<Gamma>(gamma));
+  } else if constexpr (Expr<Beta>) {
+    return norm_node(op, std::forward<X>(x), std::forward<Beta>(beta));
+  } else {
+    return norm_node(op, std::forward<X>(x));
+  }
+}
+
+}  // namespace detail::inline WEFT_ISA
+
+inline namespace WEFT_ISA {
+
+/// `(x - mean) / sqrt(variance + eps) * gamma + beta` over the trailing axes, whose extents `normalized_shape` repeats.
+/// Gamma and beta have that shape, or are `none`.
+template <Expr X, detail::OptionalOperand Gamma, detail::OptionalOperand Beta>
+auto layer_norm(X&& x, const Dims& normalized_shape, Gamma&& gamma, Beta&& beta, NormOptions options = {}) {
+  return detail::row_norm(detail::TrailingRows<true>{normalized_shape}, options.eps, std::forward<X>(x),
+                          std::forward<Gamma>(gamma), std::forward<Beta>(beta));
+}
+template <Expr X, detail::OptionalOperand Gamma>
+auto layer_norm(X&& x, const Dims& normalized_shape, Gamma&& gamma, NormOptions options = {}) {
+  return weft::layer_norm(std::forward<X>(x), normalized_shape, std::forward<Gamma>(gamma), none, options);
+}
+template <Expr X>
+auto layer_norm(X&& x, const Dims& normalized_shape, NormOptions options = {}) {
+  return weft::layer_norm(std::forward<X>(x), normalized_shape, none, none, options);
+}
+
+template <class Values>
+struct NormStatistics {
+  Values mean;
+  Values rstd;  ///< `1 / sqrt(variance + eps)`
+};
+
+/// The statistics that `layer_norm` applies, as tensors in which the normalised axes have extent 1.
+template <Expr X>
+auto layer_norm_statistics(const X& x, const Dims& normalized_shape, NormOptions options = {}) {
+  // Building the norm checks the arguments.
+  [[maybe_unused]] const auto norm = weft::layer_norm(x, normalized_shape, options);
+  if constexpr (detail::AnyInvalid<decltype(norm)>) {
+    return NormStatistics<Invalid>{};
+  } else {
+    constexpr DType type = dtype_v<value_t<X>>;
+    const std::size_t kept = rank_v<X> - normalized_shape.size();
+    const auto shape = detail::reduced_shape(x.shape(), ~detail::every_axis(kept), true).template fixed<rank_v<X>>();
+    const auto rows = weft::reshape(detail::as_type<computed_in(type)>(x), {-1, normalized_shape.product()});
+    const auto shaped = [&](const auto& e) { return eval(weft::reshape(detail::as_type<type>(e), shape)); };
+    return NormStatistics<Tensor<value_t<X>, rank_v<X>>>{shaped(weft::mean(rows, 1)),
+                                                         shaped(1 / weft::sqrt(weft::var(rows, 1) + options.eps))};
+  }
+}
+
+/// `x / sqrt(mean(x * x) + eps) * gamma` over the trailing axes.
+template <Expr X, detail::OptionalOperand Gamma>
+auto rms_norm(X&& x, const Dims& normalized_shape, Gamma&& gamma, RmsNormOptions options = {}) {
+  using Real = std::conditional_t<std::same_as<value_t<X>, double>, double, float>;
+  return detail::row_norm(detail::TrailingRows<false>{normalized_shape},
+                          options.eps.value_or(std::numeric_limits<Real>::epsilon()), std::forward<X>(x),
+                          std::forward<Gamma>(gamma), none);
+}
+template <Expr X>
+auto rms_norm(X&& x, const Dims& normalized_shape, RmsNormOptions options = {}) {
+  return weft::rms_norm(std::forward<X>(x), normalized_shape, none, options);
+}
+
+/// Normalises each of `groups` groups of channels of x [N, C, ...]. Gamma and beta are [C], or `none`.
+template <Expr X, detail::OptionalOperand Gamma, detail::OptionalOperand Beta>
+auto group_norm(X&& x, Extent groups, Gamma&& gamma, Beta&& beta, NormOptions options = {}) {
+  return detail::row_norm(detail::GroupRows{groups}, options.eps, std::forward<X>(x), std::forward<Gamma>(gamma),
+                          std::forward<Beta>(beta));
+}
+template <Expr X>
+auto group_norm(X&& x, Extent groups, NormOptions options = {}) {
+  return weft::group_norm(std::forward<X>(x), groups, none, none, options);
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft

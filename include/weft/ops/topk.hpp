@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+
+#include "weft/expr/node.hpp"
+#include "weft/kernels/topk.hpp"
+#include "weft/tensor/create.hpp"
+
+namespace weft {
+
+struct TopKOptions {
+  Index axis = -1;
+  bool largest = true;
+};
+
+inline namespace WEFT_ISA {
+
+template <class Values, class Indices>
+struct TopK {
+  Values values;
+  Indices indices;
+};
+
+/// The k largest or smallest elements along an axis and their positions, best first, as tensors. NaN counts as the
+/// largest, and the earlier of two equal elements comes first.
+template <Expr X>
+auto topk(const X& x, Extent k, TopKOptions options = {}) {
+  using T = value_t<X>;
+  constexpr std::size_t rank = rank_v<X>;
+  if constexpr (rank == 0) {
+    static_assert(detail::AnyInvalid<X>, "weft::topk: the tensor needs at least one axis");
+    return TopK<Invalid, Invalid>{};
+  } else if constexpr (!detail::InMemory<X>) {
+    return weft::topk(eval(x), k, options);
+  } else {
+    const std::size_t axis = detail::checked_axis("topk", options.axis, rank);
+    Shape<rank> shape = x.shape();
+    if (k < 0 || k > shape[axis])
+      detail::fail("topk", "cannot take ", k.value, " along axis ", axis, " of ", Dims(shape));
+    shape[axis] = k;
+    TopK<Tensor<T, rank>, Tensor<Index, rank>> best = {weft::empty<T>(shape), weft::empty<Index>(shape)};
+    if (best.values.size() > 0) {
+      detail::topk(best.values.data(), best.indices.data(), detail::array_of(x), axis, k, options.largest);
+    }
+    return best;
+  }
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft
