@@ -13,6 +13,7 @@ endif()
 # The examples follow the tests, so that -DBUILD_TESTING=OFF alone gives a build that needs only xsimd.
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${WEFT_BUILD_TESTS})
 cmake_dependent_option(WEFT_BUILD_CLASSIFY "Build the example that needs CLI11 and stb" ON WEFT_BUILD_EXAMPLES OFF)
+cmake_dependent_option(WEFT_BUILD_EMBED "Build the example that needs CLI11 alone" ON WEFT_BUILD_EXAMPLES OFF)
 option(WEFT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(WEFT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 
@@ -25,7 +26,7 @@ find_package(Threads REQUIRED)
 target_link_libraries(weft INTERFACE Threads::Threads)
 weft_link_xsimd(weft)
 
-if(WEFT_BUILD_TESTS OR WEFT_BUILD_CLASSIFY OR WEFT_BUILD_BENCHMARKS)
+if(WEFT_BUILD_TESTS OR WEFT_BUILD_CLASSIFY OR WEFT_BUILD_EMBED OR WEFT_BUILD_BENCHMARKS)
   weft_require(nlohmann_json)
 endif()
 include(cmake/WeftIo.cmake)

@@ -6,6 +6,11 @@ endfunction()
 
 weft_add_example(demo weft::weft)
 
+if(WEFT_BUILD_EMBED)
+  weft_require(CLI11)
+  weft_add_example(embed weft::io CLI11::CLI11)
+endif()
+
 if(WEFT_BUILD_CLASSIFY)
   weft_require(CLI11)
   weft_require(stb)

@@ -6,7 +6,11 @@ from pathlib import Path
 from weft_dev import cmake, deps, shell
 
 BIN = shell.BUILD / "bin"
-LIBRARIES = {"demo": ["xsimd"], "classify": ["xsimd", "nlohmann_json", "cli11", "stb"]}
+LIBRARIES = {
+    "demo": ["xsimd"],
+    "classify": ["xsimd", "nlohmann_json", "cli11", "stb"],
+    "embed": ["xsimd", "nlohmann_json", "cli11"],
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,5 +36,6 @@ def _build(names: list[str]) -> None:
         "BUILD_TESTING": "OFF",
         "WEFT_BUILD_EXAMPLES": "ON",
         "WEFT_BUILD_CLASSIFY": "ON" if "classify" in names else "OFF",
+        "WEFT_BUILD_EMBED": "ON" if "embed" in names else "OFF",
     }
     cmake.build(cmake.configure("examples", deps.header_libraries(*libraries), options), names)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from weft_dev import amalgamate, bench, build, classify, demo, formatting, lint, test, verify
+from weft_dev import amalgamate, bench, build, classify, demo, embed, formatting, lint, test, verify
 from weft_dev.shell import DevError
 
 VERBS = {
@@ -13,11 +13,12 @@ VERBS = {
     "test": (test, "build and run the tests"),
     "demo": (demo, "build and run a tour of the library"),
     "classify": (classify, "name what a photo shows, with ResNet-18"),
+    "embed": (embed, "rank sentences against a query, with MiniLM"),
     "bench": (bench, "measure weft against its peers"),
     "lint": (lint, "run the format checks and linters"),
     "format": (formatting, "format the C++ and Python sources"),
     "amalgamate": (amalgamate, "generate single_include/weft/weft.hpp"),
-    "verify": (verify, "compare the ResNet-18 example with PyTorch"),
+    "verify": (verify, "compare the ResNet-18 and MiniLM examples with PyTorch"),
 }
 
 

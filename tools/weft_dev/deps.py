@@ -14,6 +14,8 @@ DEPS = ROOT / ".deps"
 # cmake/WeftDependencies.cmake fetches the same releases where there is no conda.
 HEADER_LIBRARIES = {"xsimd": "14.2.0", "doctest": "2.5.2", "nlohmann_json": "3.12.0", "cli11": "2.6.2"}
 
+TOKENIZERS = "tokenizers==0.23.3"
+
 PYTHON_TOOLS = {
     "clang-format": "14.0.6",
     "clang-tidy": "14.0.6",
@@ -96,6 +98,19 @@ def torch_python() -> Path:
     cpu_builds = ["python=3.12", "pytorch=2.10.0=cpu_generic*", "torchvision=0.25.0=cpu*"]
     wheels = ["torch==2.10.0", "torchvision==0.25.0"]
     return (conda_prefix("torch", cpu_builds + shared) or venv("torch", wheels + shared)) / "bin/python"
+
+
+def transformers_folder() -> Path:
+    """A folder for the PYTHONPATH of `torch_python()` that holds transformers."""
+    pins = ["transformers==5.27.1", TOKENIZERS]
+    pip: list[str | Path] = [torch_python(), "-m", "pip", "install", "--quiet", "--no-compile"]
+    return _install_once("transformers", pins, lambda prefix: run(*pip, "--target", prefix, *pins))
+
+
+def openblas() -> list[Path]:
+    """Prefixes for CMAKE_PREFIX_PATH that hold OpenBLAS: none without conda, where CMake looks for the system's."""
+    prefix = conda_prefix("openblas", ["openblas=0.3.34=pthreads*"])
+    return [] if prefix is None else [prefix]
 
 
 def _install_once(name: str, pins: Sequence[str], install: Callable[[Path], None]) -> Path:
