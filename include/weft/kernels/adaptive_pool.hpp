@@ -14,6 +14,19 @@ void average_over(const Array& out, const Array& x, AxisSet axes) {
   reduce(out, x.shape(), axes, source_of<T>(x), ValueReducer<SumFold, T, true>::reducer);
 }
 
+/// Averages `length` rows of `inner` elements in each of `outer` windows, without the set-up of a reduction.
+template <class T>
+void average_few_rows(Grid<T> to, Grid<const T> from, Index outer, Index length, Index inner) {
+  const auto divisor = simd::splat(static_cast<T>(length));
+  for (Index window = 0; window < outer; ++window) {
+    simd::for_each_vector<simd::lanes<T>>(inner, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
+      auto sum = simd::load<T>(from.at(window, col), count);
+      for (Index row = 1; row < length; ++row) sum = sum + simd::load<T>(from.at(window, col) + row * inner, count);
+      simd::store(to.at(window, col), sum / divisor, count);
+    });
+  }
+}
+
 /// Averages dense [outer, input, inner] into dense [outer, output, inner].
 template <class T>
 void average_windows(T* to, const T* from, Index outer, Index input, Index output, Index inner) {
@@ -24,6 +37,11 @@ void average_windows(T* to, const T* from, Index outer, Index input, Index outpu
   for (Index window = 0; window < writes; ++window) {
     const Index first = window * reads / writes;
     const Index length = ceil_div((window + 1) * reads, writes) - first;
+    if (length <= 8 && outer * input * inner <= 32768) {
+      average_few_rows<T>({to + window * inner, writes * inner, 1}, {from + first * inner, reads * inner, 1},
+                          outer * periods, length, inner);
+      continue;
+    }
     average_over<T>(array_of(to + window * inner, {outer * periods, 1, inner}, {writes * inner, inner, 1}),
                     array_of(from + first * inner, {outer * periods, length, inner}, {reads * inner, inner, 1}), 0b10);
   }

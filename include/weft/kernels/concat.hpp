@@ -9,6 +9,9 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
+/// Up to this many columns of one element each are joined in registers.
+inline constexpr Index most_interleaved = 4;
+
 /// Takes one element from each part in turn. There are at least N rows.
 template <Index Ways, Index N, class U>
 void interleave_parts(U* to, const Array* parts, Index first_row, Index rows) {
@@ -28,10 +31,10 @@ void concat_rows(const Array& out, std::span<const Array> parts, std::size_t axi
   constexpr Index n = lesser(simd::lanes<U>, 16);
   const Index unit = out.shape().part(axis + 1, out.rank()).product();
   const Index width = out.shape()[axis] * unit;
-  bool single_columns = width >= 2 && width <= 4;
+  bool single_columns = width >= 2 && width <= most_interleaved;
   for (const Array& part : parts) single_columns &= part.shape()[axis] * unit == 1;
-  // All parts of a block are written while its cache lines are in L1.
-  const Index block = greater(1, 16384 / (width * Index{sizeof(U)}));
+  // All parts of a block are written while its lines are still cached.
+  const Index block = greater(1, 65536 / (width * Index{sizeof(U)}));
   parallel_for(rows, copy_cycles(out), [&](Index begin, Index end) {
     if (single_columns && end - begin >= n) {
       const auto interleave =

@@ -16,30 +16,39 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// The axis that an index runs along. A negative index counts from its end.
+/// The axis that an index runs along.
 struct IndexedAxis {
-  Index extent, stride;
+  Index wrap;  ///< added to a negative index
+  Index stride;
 
-  WEFT_INLINE Index offset(Index index) const { return (index + (index < 0 ? extent : 0)) * stride; }
+  WEFT_INLINE Index offset(Index index) const { return (index + (index < 0 ? wrap : 0)) * stride; }
 };
 
-/// Throws unless every index lies in [0, extent), or in [-extent, extent) with `wrap_negative`.
-template <class I = Index>
-void check_indices(std::string_view where, const Array& indices, Index extent, bool wrap_negative) {
-  Scratch scratch;
-  const I* values = dense_in_order<I>(scratch, indices, memory_order(indices.layout)).template as<const I>();
-  const Index count = indices.count();
-  const Index least = wrap_negative ? -extent : 0;
-  // An index outside makes one of the two differences negative. SSE2 could not compare 64-bit lanes.
+/// Throws unless every index lies in [0, extent), or in [-extent, extent) with `wrap_negative`. Returns what must be
+/// added to the negative ones, which is 0 if there are none.
+template <class I>
+WEFT_INLINE Index check_indices(std::string_view where, const I* indices, Index count, Index extent,
+                                bool wrap_negative) {
+  // An index outside [0, extent) sets the sign of itself or of the difference. SSE2 could not compare 64-bit lanes.
   simd::Pack<I> signs{};
   simd::for_each_vector<simd::lanes<I>>(count, [&](Index first, auto lanes) WEFT_INLINE_LAMBDA {
-    const auto index = simd::load<I>(values + first, lanes);
-    signs.raw |= (index - simd::splat<I>(least)).raw | (simd::splat<I>(extent - 1) - index).raw;
+    const auto index = simd::load<I>(indices + first, lanes);
+    signs.raw |= index.raw | (simd::splat<I>(extent - 1) - index).raw;
   });
-  if (simd::fold_lanes(signs, [](auto a, auto b) { return decltype(a){a.raw | b.raw}; }) >= 0) return;
-  for (const I index : std::span(values, static_cast<std::size_t>(count))) {
+  if (simd::fold_lanes(signs, [](auto a, auto b) WEFT_INLINE_LAMBDA { return decltype(a){a.raw | b.raw}; }) >= 0)
+    return 0;
+  const Index least = wrap_negative ? -extent : 0;
+  for (const I index : std::span(indices, static_cast<std::size_t>(count))) {
     if (index < least || index >= extent) fail(where, "index ", index, " is out of range for extent ", extent);
   }
+  return extent;
+}
+
+template <class I = Index>
+Index check_indices(std::string_view where, const Array& indices, Index extent, bool wrap_negative) {
+  Scratch scratch;
+  const Array dense = dense_in_order<I>(scratch, indices, memory_order(indices.layout));
+  return check_indices(where, dense.as<const I>(), dense.count(), extent, wrap_negative);
 }
 
 /// For one index a row, with contiguous rows.
@@ -59,15 +68,15 @@ void gather_elements(Grid<U> to, Grid<const U> from, Grid<const Index> indices, 
       U* target = to.at(row, 0);
       const U* source = from.at(row, 0);
       const Index* index = indices.at(row, 0);
-      WEFT_PRAGMA(GCC unroll 4)
+      WEFT_PRAGMA(GCC unroll 8)
       for (Index col = 0; col < cols; ++col) {
         __builtin_memcpy(target + col * to_step, source + col * from_step + along.offset(index[col * index_step]),
                          sizeof(U));
       }
     }
   };
-  if (to.col_step == 1 && from.col_step == 0 && indices.col_step == 1 && axis.stride == 1) {
-    return run(1, 0, 1, {axis.extent, 1});
+  if (to.col_step == 1 && from.col_step == 0 && indices.col_step == 1 && axis.stride == 1 && axis.wrap == 0) {
+    return run(1, 0, 1, {0, 1});
   }
   run(to.col_step, from.col_step, indices.col_step, axis);
 }
@@ -115,6 +124,19 @@ WEFT_NOINLINE void gather_along(const Array& out, const Array& origins, const Ar
   });
 }
 
+/// Indexes the middle axis of dense [outer, extent, inner]. Each of the `outer` entries reads `count` indices, which
+/// start `index_step` after those of the one before.
+template <class U>
+WEFT_INLINE void gather_dense(U* to, const U* from, Index outer, Index extent, Index inner, const Index* indices,
+                              Index count, Index index_step, Index wrap) {
+  if (inner == 1)
+    return gather_elements<U>({to, count, 1}, {from, extent, 0}, {indices, index_step, 1}, {wrap, 1}, outer, count);
+  for (Index entry = 0; entry < outer; ++entry) {
+    gather_rows<U>({to + entry * count * inner, inner, 1}, {from + entry * extent * inner, 0, 1},
+                   {indices + entry * index_step, 1, 0}, {wrap, inner}, count, inner);
+  }
+}
+
 /// The offset in `x` that the indices of its `axes` name together, for each position of their common `shape`.
 template <class I = Index>
 Array joint_offsets(Scratch& scratch, const Array& x, AxisSet axes, const Array* indices, const Dims& shape) {
@@ -159,8 +181,7 @@ void gather_axes(std::string_view where, const Array& out, const Array& x, AxisS
   const Array* next = indices.data();
   for (std::size_t axis = 0; axis < x.rank(); ++axis) {
     if (!holds(axes, axis)) continue;
-    along = {x.shape()[axis], x.strides()[axis]};
-    check_indices(where, *next++, along.extent, wrap_negative);
+    along = {check_indices(where, *next++, x.shape()[axis], wrap_negative), x.strides()[axis]};
   }
   if (out.count() == 0) return;
   Scratch scratch;

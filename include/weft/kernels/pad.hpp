@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "weft/core/parallel.hpp"
 #include "weft/kernels/runs.hpp"
@@ -24,60 +25,108 @@ WEFT_INLINE Index padded_source(PadMode mode, Index position, Index extent) {
   return phase < extent ? phase : period - phase;
 }
 
-/// Writes each line, which is the axes from `along` on, once and from left to right. No later axis is padded.
+/// Pads lines along their length. A line is a row of units, each the unpadded axes that follow.
 template <class U>
-void pad_lines(const Array& out, const Array& x, std::size_t along, const Dims& before, PadMode mode, U value) {
-  const Dims outer = out.shape().part(0, along);
-  const Index unit = out.shape().part(along + 1, out.rank()).product();
-  const Index extent = x.shape()[along];
-  const Index length = out.shape()[along];
-  const Index shift = before[along];
-  const Index first = lesser(greater(shift, 0), length);
-  const Index last = greater(first, lesser(shift + extent, length));
-  const auto border = [=](U* to, const U* from, Index begin, Index end) WEFT_INLINE_LAMBDA {
-    if (mode == PadMode::constant) return fill_run(to + begin * unit, value, (end - begin) * unit);
-    for (Index place = begin; place < end; ++place) {
-      const Index source = padded_source(mode, place - shift, extent);
-      if (unit == 1) {
-        __builtin_memcpy(to + place, from + source, sizeof(U));
+class LinePadder {
+ public:
+  LinePadder(Scratch& scratch, Index extent, Index length, Index unit, Index before, PadMode mode, U value)
+      : unit_(unit),
+        length_(length * unit),
+        first_(lesser(greater(before, 0), length) * unit),
+        last_(greater(first_, lesser(before + extent, length) * unit)),
+        first_source_(last_ > first_ ? first_ - before * unit : 0),
+        value_(value) {
+    if (mode == PadMode::constant) return;
+    border_count_ = (length_ - (last_ - first_)) / unit;
+    borders_ = scratch.take<Border>(border_count_);
+    for (Index number = 0; number < border_count_; ++number) {
+      const Index place = number * unit < first_ ? number : length - border_count_ + number;
+      borders_[number] = {place * unit, padded_source(mode, place - before, extent) * unit};
+    }
+  }
+
+  /// Writes lines that lie wholly in the constant padding.
+  WEFT_INLINE void fill(U* to, Index step, Index rows) const {
+    if (step == length_) return fill_run(to, value_, rows * length_);
+    for (Index row = 0; row < rows; ++row) fill_run(to + row * step, value_, length_);
+  }
+
+  /// Writes a few lines, which stay in L1 between the middles and the borders.
+  WEFT_NOINLINE void pad(U* to, Index step, const U* const* from, Index rows) const {
+    const LinePadder line = *this;  // a local copy stays in registers
+    const bool filled = borders_ == nullptr && length_ <= 4 * simd::lanes<U>;
+    if (filled) fill(to, step, rows);
+    for (Index row = 0; row < rows; ++row) {
+      copy_run(to + row * step + line.first_, from[row] + line.first_source_, line.last_ - line.first_);
+    }
+    if (filled) return;
+    for (Index row = 0; line.borders_ == nullptr && row < rows; ++row) {
+      fill_run(to + row * step, line.value_, line.first_);
+      fill_run(to + row * step + line.last_, line.value_, line.length_ - line.last_);
+    }
+    for (const auto [place, source] : std::span(borders_, static_cast<std::size_t>(border_count_))) {
+      if (line.unit_ == 1) {
+        for (Index row = 0; row < rows; ++row) __builtin_memcpy(to + row * step + place, from[row] + source, sizeof(U));
       } else {
-        copy_run(to + place * unit, from + source * unit, unit);
+        for (Index row = 0; row < rows; ++row) copy_run(to + row * step + place, from[row] + source, line.unit_);
       }
     }
+  }
+
+ private:
+  struct Border {
+    Index place, source;
   };
-  parallel_for(outer.product(), copy_cycles(out), [&](Index begin, Index end) {
-    const std::size_t down = along - 1;
-    const Index height = x.shape()[down];
-    const Index above = before[down];
-    const Index to_step = out.strides()[down];
-    const Index from_step = x.strides()[down];
-    Dims position = position_at(outer, begin);
-    for (Index left = end - begin; left > 0; advance(position, outer)) {
-      Index to_offset = 0;
-      Index from_offset = 0;
-      bool outside = extent == 0;
+
+  Index unit_, length_;
+  Index first_, last_;  ///< the elements that are copied straight
+  Index first_source_;
+  U value_;
+  Border* borders_ = nullptr;  ///< one for each other unit; null for constant padding
+  Index border_count_ = 0;
+};
+
+/// A line is the axes from `along` on, of which only the first is padded. At least one axis comes before it.
+template <class U>
+void pad_lines(const Array& out, const Array& x, std::size_t along, const Dims& before, PadMode mode, U value) {
+  if (x.count() == 0) return fill<U>(out, value);
+  Scratch scratch;
+  const std::size_t down = along - 1;
+  const Dims planes = out.shape().part(0, down);
+  const Index unit = out.shape().part(along + 1, out.rank()).product();
+  const LinePadder<U> padder(scratch, x.shape()[along], out.shape()[along], unit, before[along], mode, value);
+  constexpr Index most_rows = 64;
+  const Index block = lesser(most_rows, ceil_div(2048, out.shape()[along] * unit * Index{sizeof(U)}));
+  const Index height = x.shape()[down];
+  const Index above = before[down];
+  const Index to_step = out.strides()[down];
+  const Index from_step = x.strides()[down];
+  parallel_for(planes.product() * out.shape()[down], copy_cycles(out), [&](Index begin, Index end) {
+    Dims position = position_at(planes, begin / out.shape()[down]);
+    for_each_row_group(begin, end, out.shape()[down], [&](Index /*plane*/, Index first_row, Index end_row) {
+      U* to = out.as<U>();
+      const U* from = x.as<const U>();
+      bool outside = false;
       for (std::size_t axis = 0; axis < down; ++axis) {
         const Index source = padded_source(mode, position[axis] - before[axis], x.shape()[axis]);
         outside |= source < 0;
-        to_offset += position[axis] * out.strides()[axis];
-        from_offset += source * x.strides()[axis];
+        to += position[axis] * out.strides()[axis];
+        from += greater(source, 0) * x.strides()[axis];
       }
-      const Index end_row = lesser(outer[down], position[down] + left);
-      for (Index row = position[down]; row < end_row; ++row) {
-        U* to = out.as<U>() + to_offset + row * to_step;
-        const Index source = padded_source(mode, row - above, height);
-        if (outside || source < 0) {
-          fill_run(to, value, length * unit);
+      for (Index row = first_row, rows = 0; row < end_row; row += rows) {
+        if (outside || padded_source(mode, row - above, height) < 0) {
+          rows = (row < above ? lesser(above, end_row) : end_row) - row;
+          padder.fill(to + row * to_step, to_step, rows);
           continue;
         }
-        const U* from = x.as<const U>() + from_offset + source * from_step;
-        border(to, from, 0, first);
-        if (last > first) copy_run(to + first * unit, from + (first - shift) * unit, (last - first) * unit);
-        border(to, from, last, length);
+        rows = lesser(block, (mode == PadMode::constant ? lesser(above + height, end_row) : end_row) - row);
+        const U* sources[most_rows];
+        for (Index line = 0; line < rows; ++line)
+          sources[line] = from + padded_source(mode, row + line - above, height) * from_step;
+        padder.pad(to + row * to_step, to_step, sources, rows);
       }
-      left -= end_row - position[down];
-      position[down] = end_row - 1;
-    }
+      advance(position, planes);
+    });
   });
 }
 

@@ -58,7 +58,7 @@ void renorm_rows(const Array& weight, std::span<const Index> indices, double max
   const Index rows = weight.shape()[0];
   const Index length = weight.shape()[1];
   const auto count = static_cast<Index>(indices.size());
-  check_indices("embedding_renorm", array_of(indices.data(), {count}), rows, true);
+  check_indices("embedding_renorm", indices.data(), count, rows, true);
   if (length == 0) return;
 
   Scratch scratch;

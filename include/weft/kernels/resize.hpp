@@ -61,14 +61,6 @@ T* plane_of(const Array& lines, Index number) {
   return lines.as<T>() + number / planes * lines.strides()[0] + number % planes * lines.strides()[1];
 }
 
-/// Calls `visit(group, first_row, end_row)` on the rows in [begin, end), which count through groups of `height`.
-template <class Visit>
-WEFT_INLINE void for_each_row_group(Index begin, Index end, Index height, Visit visit) {
-  for (Index group = begin / height; group * height < end; ++group) {
-    visit(group, greater(0, begin - group * height), lesser(height, end - group * height));
-  }
-}
-
 /// Pixels with this few channels would leave most of a vector empty, so their elements are picked by a table.
 template <class T>
 constexpr bool picks_elements(Index channels) {

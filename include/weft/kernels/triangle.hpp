@@ -28,27 +28,28 @@ WEFT_INLINE void cut_row(U* to, const U* from, Index cols, Index cut, bool keep_
   }
 }
 
-/// Keeps the elements of each matrix on and below `diagonal`, or on and above it, and zeroes the others.
+/// Keeps the elements on and below `diagonal`, or on and above it, in some rows of a matrix.
+template <class U>
+void cut_rows(Grid<U> to, Grid<const U> from, Index first_row, Index end_row, Index cols, bool lower, Index diagonal) {
+  const Index first_cut = greater(-end_row, lesser(diagonal, cols)) + (lower ? 1 : 0);
+  for (Index row = first_row; row < end_row; ++row)
+    cut_row(to.at(row, 0), from.at(row, 0), cols, row + first_cut, lower);
+}
+
+/// The same for every matrix of `x`, with any strides.
 template <std::size_t Bytes>
 WEFT_NOINLINE void keep_triangle(const Array& out, const Array& x, bool lower, Index diagonal) {
   using U = simd::UnsignedOfSize<Bytes>;
   if (out.count() == 0) return;
   const Dims batch = out.shape().part(0, out.rank() - 2);
   const Index rows = out.shape().back(1);
-  const Index cols = out.shape().back();
-  const Index first_cut = greater(-rows, lesser(diagonal, cols)) + (lower ? 1 : 0);
   with_runs<U>(out, x, out.rank() - 1, [&](const Array& to, const Array& from) {
     parallel_for(batch.product() * rows, copy_cycles(out), [&](Index begin, Index end) {
-      const Index to_step = to.strides().back(1);
-      const Index from_step = from.strides().back(1);
-      for (Index matrix = begin / rows; matrix * rows < end; ++matrix) {
-        U* target = to.as<U>() + offset_at(to, batch, 2, matrix);
-        const U* source = from.as<const U>() + offset_at(from, batch, 2, matrix);
-        const Index end_row = lesser(rows, end - matrix * rows);
-        for (Index row = greater(0, begin - matrix * rows); row < end_row; ++row) {
-          cut_row(target + row * to_step, source + row * from_step, cols, row + first_cut, lower);
-        }
-      }
+      for_each_row_group(begin, end, rows, [&](Index matrix, Index first_row, Index end_row) {
+        cut_rows<U>({to.as<U>() + offset_at(to, batch, 2, matrix), to.strides().back(1), 1},
+                    {from.as<const U>() + offset_at(from, batch, 2, matrix), from.strides().back(1), 1}, first_row,
+                    end_row, out.shape().back(), lower, diagonal);
+      });
     });
   });
 }

@@ -21,6 +21,7 @@ template <bool Stacks, AxisSet Known = unknown_axes>
 struct Concat : Operator {
   static constexpr OpKind kind = OpKind::whole;
   static constexpr std::string_view name = Stacks ? "stack" : "concat";
+  static constexpr bool runs_dense = true;
   std::size_t axis;
 
   template <class... Parts>
@@ -29,7 +30,7 @@ struct Concat : Operator {
   }
 
   /// A part's shape or strides in the result's axes.
-  static constexpr Dims placed(Dims part, std::size_t along) {
+  WEFT_INLINE static constexpr Dims placed(Dims part, std::size_t along) {
     if constexpr (Stacks) {
       part.push_back(1);
       for (std::size_t place = part.size() - 1; place > along; --place) std::swap(part[place], part[place - 1]);
@@ -38,7 +39,7 @@ struct Concat : Operator {
   }
 
   /// Extends `joined` by a part. False if they differ outside the axis, or the sum overflows.
-  static constexpr bool extend(Dims& joined, const Dims& next, std::size_t along) {
+  WEFT_INLINE static constexpr bool extend(Dims& joined, const Dims& next, std::size_t along) {
     const Dims part = placed(next, along);
     bool fits = true;
     for (std::size_t place = 0; place < part.size(); ++place) {
@@ -76,12 +77,12 @@ struct Concat : Operator {
     }
   }
 
-  void add(Dims& joined, const Dims& first, const Dims& part) const {
+  WEFT_INLINE void add(Dims& joined, const Dims& first, const Dims& part) const {
     if (!extend(joined, part, axis)) fail(name, "shapes ", first, " and ", part, " cannot be joined along axis ", axis);
   }
 
   template <class... Rest>
-  Dims shape(const Dims& first, const Rest&... rest) const {
+  WEFT_INLINE Dims shape(const Dims& first, const Rest&... rest) const {
     Dims joined = placed(first, axis);
     (add(joined, first, rest), ...);
     checked_bytes(name, joined, 1);
@@ -96,6 +97,21 @@ struct Concat : Operator {
   void run(const Array& out, const Parts&... parts) const {
     const Array arrays[] = {placed(parts)...};
     concat_arrays<sizeof(T)>(out, arrays, axis);
+  }
+
+  template <class T, std::size_t Rank>
+  WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& shape, const auto&... parts) const {
+    const Index rows = count_between(shape, 0, axis);
+    const Index width = count_between(shape, axis);
+    if (width <= most_interleaved) return false;
+    const auto append = [&](const auto& part) WEFT_INLINE_LAMBDA {
+      const Index cols = count_between(part.shape(), axis);
+      for (Index row = 0; row < rows; ++row)
+        copy_run(as_bits(out + row * width), as_bits(part.data() + row * cols), cols);
+      out += cols;
+    };
+    (append(parts), ...);
+    return true;
   }
 
   bool operator==(const Concat&) const = default;

@@ -19,6 +19,11 @@ void copy(From&& from, To&& to) {
     if (detail::count_of(from.shape()) != detail::count_of(to.shape())) {
       detail::fail("copy", "shapes ", Dims(from.shape()), " and ", Dims(to.shape()), " differ in element count");
     }
+    if constexpr (detail::InMemory<From> && detail::Writable<To&>) {
+      if (from.is_contiguous() && to.is_contiguous()) {
+        return assign(to, View<const value_t<To>, rank_v<To>>({}, from.data(), to.shape(), to.strides()));
+      }
+    }
     assign(to, detail::make_node(detail::Reshape<rank_v<To>>{{}, to.shape()}, std::forward<From>(from)));
   }
 }

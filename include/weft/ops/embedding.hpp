@@ -17,15 +17,21 @@ namespace detail::inline WEFT_ISA {
 
 struct Embedding : Selection {
   static constexpr std::string_view name = "embedding";
+  static constexpr bool runs_dense = true;
   bool wrap_negative;
 
-  static constexpr Dims extents(const Dims& weight, const Dims& indices) {
-    return replacing_axes(weight, 1, 0, indices);
+  WEFT_INLINE static constexpr Dims extents(const Dims& weight, Dims indices) {
+    indices.push_back(weight[1]);
+    return indices;
   }
-  static Dims shape(const Dims& weight, const Dims& indices) { return extents(weight, indices); }
+  WEFT_INLINE static Dims shape(const Dims& weight, const Dims& indices) { return extents(weight, indices); }
   template <class T>
   void run(const Array& out, const Array& weight, const Array& indices) const {
     gather_axes<sizeof(T)>(name, out, weight, 1, {&indices, 1}, 0, wrap_negative);
+  }
+  WEFT_INLINE bool run_dense(auto* out, const auto& /*shape*/, const auto& weight, const auto& indices) const {
+    gather_one_axis(name, out, weight, 0, indices, wrap_negative);
+    return true;
   }
   bool operator==(const Embedding&) const = default;
 };

@@ -29,10 +29,22 @@ WEFT_INLINE decltype(auto) as_indices(I&& indices) {
   }
 }
 
+/// For contiguous tensors, and indices that take the place of `axis`.
+template <class T, class X, class I>
+WEFT_INLINE void gather_one_axis(std::string_view where, T* out, const X& x, std::size_t axis, const I& indices,
+                                 bool wrap_negative) {
+  const Index count = count_of(indices.shape());
+  const Index extent = x.shape()[axis];
+  const Index wrap = check_indices(where, indices.data(), count, extent, wrap_negative);
+  gather_dense(as_bits(out), as_bits(x.data()), count_between(x.shape(), 0, axis), extent,
+               count_between(x.shape(), axis + 1), indices.data(), count, 0, wrap);
+}
+
 /// Indexes `Axes`. The indices' common shape starts at axis `Place` of the result.
 template <AxisSet Axes, std::size_t Place>
 struct Gather : Selection {
   static constexpr std::string_view name = "gather";
+  static constexpr bool runs_dense = Axes == 1U << Place;
 
   template <class... Indices>
   static constexpr Dims extents(const Dims& x, const Indices&... indices) {
@@ -49,11 +61,16 @@ struct Gather : Selection {
     const Array arrays[] = {indices...};
     gather_axes<sizeof(T)>(name, out, x, Axes, arrays, Place, true);
   }
+  WEFT_INLINE bool run_dense(auto* out, const auto& /*shape*/, const auto& x, const auto& indices) const {
+    gather_one_axis(name, out, x, Place, indices, true);
+    return true;
+  }
   bool operator==(const Gather&) const = default;
 };
 
 struct TakeAlongAxis : Selection {
   static constexpr std::string_view name = "take_along_axis";
+  static constexpr bool runs_dense = true;
   std::size_t axis;
 
   static constexpr Dims extents(const Dims& x, const Dims& /*indices*/) { return Dims::filled(x.size(), dyn); }
@@ -67,10 +84,20 @@ struct TakeAlongAxis : Selection {
   }
   template <class T>
   void run(const Array& out, const Array& x, const Array& indices) const {
-    check_indices(name, indices, x.shape()[axis], true);
+    const Index wrap = check_indices(name, indices, x.shape()[axis], true);
     Array origins = x;
     origins.layout.shape[axis] = 1;
-    gather_along<sizeof(T)>(out, origins, indices, {x.shape()[axis], x.strides()[axis]});
+    gather_along<sizeof(T)>(out, origins, indices, {wrap, x.strides()[axis]});
+  }
+  template <std::size_t Rank>
+  WEFT_INLINE bool run_dense(auto* out, const Shape<Rank>& shape, const auto& x, const auto& indices) const {
+    const Index rows = count_between(shape, 0, Rank - 1);
+    if (axis != Rank - 1 || !same_shape(indices.shape(), shape) || count_between(x.shape(), 0, Rank - 1) != rows)
+      return false;
+    const Index cols = shape.back();
+    const Index wrap = check_indices(name, indices.data(), rows * cols, x.shape().back(), true);
+    gather_dense(as_bits(out), as_bits(x.data()), rows, x.shape().back(), 1, indices.data(), cols, cols, wrap);
+    return true;
   }
   bool operator==(const TakeAlongAxis&) const = default;
 };

@@ -11,14 +11,16 @@
 namespace weft {
 namespace detail::inline WEFT_ISA {
 
-template <std::size_t Count>
+/// `Rank` is that of the result.
+template <std::size_t Count, std::size_t Rank>
 struct Tiling : Selection {
   static constexpr std::string_view name = "tile";
+  static constexpr bool runs_dense = Rank > 0;
   Shape<Count> repeats;
 
-  static constexpr Dims extents(const Dims& x) { return Dims::filled(x.size() > Count ? x.size() : Count, dyn); }
-  Dims shape(const Dims& x) const {
-    Dims result = extents(x);
+  static constexpr Dims extents(const Dims& /*x*/) { return Dims::filled(Rank, dyn); }
+  WEFT_INLINE Dims shape(const Dims& x) const {
+    Dims result = Shape<Rank>{};
     for (std::size_t skip = 0; skip < result.size(); ++skip) {
       const Index copies = extent_from_end(repeats, skip);
       if (copies < 0 || __builtin_mul_overflow(extent_from_end(x, skip), copies, &result[result.size() - 1 - skip])) {
@@ -32,7 +34,15 @@ struct Tiling : Selection {
   void run(const Array& out, Array x) const {
     if (out.count() == 0) return;
     while (x.rank() < out.rank()) x.layout = x.layout.unsqueeze(0);
-    repeat_array<sizeof(T)>(out, x);
+    repeat_array<sizeof(T), Rank>(out, x);
+  }
+  template <class T, class X>
+  WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& shape, const X& x) const {
+    Shape<Rank> own;
+    for (std::size_t axis = 0; axis < Rank; ++axis) own[axis] = extent_from_end(x.shape(), Rank - 1 - axis);
+    if (own.back() < simd::lanes<T>) return false;
+    repeat_rows<Rank>(as_bits(out), as_bits(x.data()), own.data(), shape.data());
+    return true;
   }
   bool operator==(const Tiling&) const = default;
 };
@@ -47,7 +57,8 @@ auto tile(X&& x, const Shape<Count>& repeats) {
   if constexpr (detail::AnyInvalid<X>) {
     return Invalid{};
   } else {
-    return detail::make_node(detail::Tiling<Count>{{}, repeats}, std::forward<X>(x));
+    return detail::make_node(detail::Tiling<Count, (Count > rank_v<X> ? Count : rank_v<X>)>{{}, repeats},
+                             std::forward<X>(x));
   }
 }
 template <Expr X, std::size_t Count>

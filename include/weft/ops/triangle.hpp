@@ -14,14 +14,25 @@ struct Triangle : Operator {
   static constexpr OpKind kind = OpKind::whole;
   static constexpr std::string_view name = Lower ? "tril" : "triu";
   static constexpr bool works_in_place = true;
+  static constexpr bool runs_dense = true;
   Index diagonal;
 
   static constexpr Signs sign(DType /*type*/, Signs x) { return {x.sign | Sign::zero, x.sign_bit_clear}; }
   static constexpr Dims extents(const Dims& x) { return x; }
-  static Dims shape(const Dims& x) { return x; }
+  WEFT_INLINE static Dims shape(const Dims& x) { return x; }
   template <class T>
   void run(const Array& out, const Array& x) const {
     keep_triangle<sizeof(T)>(out, x, Lower, diagonal);
+  }
+  template <class T, std::size_t Rank>
+  WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& shape, const auto& x) const {
+    const Index rows = shape[Rank - 2];
+    const Index cols = shape[Rank - 1];
+    for (Index first = 0, count = count_of(shape); first < count; first += rows * cols) {
+      cut_rows<simd::UnsignedOfSize<sizeof(T)>>({as_bits(out + first), cols, 1}, {as_bits(x.data() + first), cols, 1},
+                                                0, rows, cols, Lower, diagonal);
+    }
+    return true;
   }
   bool operator==(const Triangle&) const = default;
 };
