@@ -1,4 +1,4 @@
-# One executable for each family of rows.cpp, made of libraries/*/FAMILY.cpp. ./dev bench builds and runs them.
+# One executable for each family of rows, made of the files in libraries/. ./dev bench builds and runs them.
 
 find_package(benchmark CONFIG REQUIRED)
 find_package(Eigen3 5 CONFIG QUIET)
@@ -21,7 +21,7 @@ else()
   target_link_libraries(bench_options INTERFACE weft_openmp_if_present)
 endif()
 
-add_library(bench_rows STATIC rows.cpp)
+add_library(bench_rows STATIC rows.cpp operator_rows.cpp)
 target_link_libraries(bench_rows PUBLIC bench_options)
 
 add_executable(bench_list harness/list_rows.cpp)
@@ -33,15 +33,16 @@ target_link_libraries(bench_harness PUBLIC bench_rows PRIVATE benchmark::benchma
 set_source_files_properties(harness/peak.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 set(operations elementwise reduction layout matmul conv pool)
-foreach(family IN LISTS operations ITEMS model)
+set(operator_families activation cmath types movement statistics)
+foreach(family IN LISTS operations operator_families ITEMS model)
   add_executable(bench_${family} libraries/weft/${family}.cpp)
   target_link_libraries(bench_${family} PRIVATE bench_harness weft::weft)
 endforeach()
 target_link_libraries(bench_model PRIVATE weft::io)
 target_include_directories(bench_model PRIVATE "${PROJECT_SOURCE_DIR}/examples")
 
-# Adds libraries/FOLDER/FAMILY.cpp to each family's executable. A peer that is not installed is written down instead,
-# for the report.
+# Adds libraries/FOLDER/FAMILY.cpp to each family's executable; operators.cpp goes into all the operator families. A
+# peer that is not installed is written down instead, for the report.
 set(missing_peers "${CMAKE_CURRENT_BINARY_DIR}/missing_peers.txt")
 file(WRITE "${missing_peers}" "")
 function(weft_add_peer folder)
@@ -56,7 +57,13 @@ function(weft_add_peer folder)
     target_link_libraries(bench_${folder}_${family} PRIVATE bench_options ${peer_NEEDS})
     # Source options come last on the command line, so they can override -O2.
     set_source_files_properties(libraries/${folder}/${family}.cpp PROPERTIES COMPILE_OPTIONS "${peer_OPTIONS}")
-    target_link_libraries(bench_${family} PRIVATE bench_${folder}_${family})
+    set(users ${family})
+    if(family STREQUAL "operators")
+      set(users ${operator_families})
+    endif()
+    foreach(user IN LISTS users)
+      target_link_libraries(bench_${user} PRIVATE bench_${folder}_${family})
+    endforeach()
   endforeach()
 endfunction()
 
@@ -65,13 +72,27 @@ set(eigen_options -O3)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND eigen_options -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()
-weft_add_peer(eigen NAME Eigen NEEDS Eigen3::Eigen FAMILIES ${operations} OPTIONS ${eigen_options})
+weft_add_peer(eigen NAME Eigen NEEDS Eigen3::Eigen FAMILIES ${operations} operators OPTIONS ${eigen_options})
 
 if(TARGET DNNL::dnnl)
   add_library(bench_onednn STATIC libraries/onednn/primitives.cpp)
   target_link_libraries(bench_onednn PUBLIC DNNL::dnnl PRIVATE bench_options)
 endif()
-weft_add_peer(onednn NAME oneDNN NEEDS bench_onednn FAMILIES ${operations})
+weft_add_peer(onednn NAME oneDNN NEEDS bench_onednn FAMILIES ${operations} operators)
+
+weft_add_peer(c NAME C NEEDS bench_options FAMILIES operators OPTIONS "-O3;-fno-math-errno")
+
+# PyTorch's own CMake package would bring its flags, and its whole environment onto the search path.
+set(WEFT_TORCH_DIR "" CACHE PATH "The folder that holds PyTorch's include and lib")
+find_path(WEFT_TORCH_INCLUDE_DIR ATen/ops/sin.h HINTS "${WEFT_TORCH_DIR}/include")
+find_library(WEFT_TORCH_LIBRARY torch_cpu HINTS "${WEFT_TORCH_DIR}/lib")
+find_library(WEFT_C10_LIBRARY c10 HINTS "${WEFT_TORCH_DIR}/lib")
+if(WEFT_TORCH_INCLUDE_DIR AND WEFT_TORCH_LIBRARY AND WEFT_C10_LIBRARY)
+  add_library(bench_aten INTERFACE IMPORTED)
+  target_include_directories(bench_aten INTERFACE "${WEFT_TORCH_INCLUDE_DIR}")
+  target_link_libraries(bench_aten INTERFACE "${WEFT_TORCH_LIBRARY}" "${WEFT_C10_LIBRARY}")
+endif()
+weft_add_peer(pytorch NAME PyTorch NEEDS bench_aten FAMILIES operators)
 
 if(TARGET onnxruntime::onnxruntime)
   # conda-forge puts the headers below the folder that its package names.

@@ -1,5 +1,5 @@
-// Every row of the benchmarks. A row with a target belongs to the main table, and one without to
-// the extras, which show whether speed holds away from the shapes that were tuned for.
+// A row with a target belongs to the main table, and one without to the extras, which show
+// whether speed holds away from the shapes that were tuned for.
 
 #include "harness/row.hpp"
 
@@ -7,24 +7,6 @@ namespace bench {
 namespace {
 
 constexpr double extra = 0;
-constexpr Tolerance exact{.relative = 0};
-
-std::string to_string(const Shape& shape) {
-  std::string text;
-  for (const Index extent : shape) text.append(text.empty() ? "" : "x") += std::to_string(extent);
-  return text;
-}
-
-// Named after the operation and its first operand's shape.
-Row row(double target, const std::string& operation, const std::vector<Input>& inputs, const Shape& output,
-        Tolerance tolerance = {}) {
-  return {.name = operation + "/" + to_string(inputs[0].shape),
-          .operation = operation,
-          .inputs = inputs,
-          .output = output,
-          .tolerance = tolerance,
-          .target = target};
-}
 
 Row multiply_add(double target, Index size) {
   const Input operand{{size}};
@@ -53,6 +35,13 @@ Row matmul_double(double target, Index m, Index k, Index n) {
   Row result = matmul(target, "matmul_double", m, k, n);
   result.tolerance = {.relative = 1e-13};
   result.peak_scale = 0.5;
+  return result;
+}
+
+Row matmul_bias_gelu(double target, Index m, Index k, Index n) {
+  Row result = matmul(target, "matmul_bias_gelu", m, k, n);
+  result.inputs[1] = {{k, n}, -0.1F, 0.1F};  // keeps the sums where GELU bends
+  result.inputs.push_back({{n}});
   return result;
 }
 
@@ -118,6 +107,17 @@ std::vector<Row> elementwise_rows() {
   };
 }
 
+std::vector<Row> activation_rows() {
+  const Input x{{65536}, -4, 4};
+  return {row(1.0, "tanh", {x}, x.shape), row(1.3, "sigmoid", {x}, x.shape), row(1.1, "gelu", {x}, x.shape)};
+}
+
+std::vector<Row> statistics_rows() {
+  const Input x{{512, 768}};
+  const Input per_column{{768}};
+  return {row(1.2, "stddev", {x}, {512}), row(1.4, "layer_norm", {x, per_column, per_column}, x.shape)};
+}
+
 std::vector<Row> reduction_rows() {
   const Input square{{1024, 1024}};
   const Tolerance cancelling{.absolute = 0.01};  // a total can be far smaller than its partial sums
@@ -147,19 +147,13 @@ std::vector<Row> layout_rows() {
 
 std::vector<Row> matmul_rows() {
   return {
-      matmul(1.3, "matmul_static", 8, 8, 8),
-      matmul(1.2, "matmul", 32, 32, 32),
-      matmul(1.2, "matmul", 64, 64, 64),
-      matmul(1.0, "matmul", 256, 256, 256),
-      matmul(1.1, "matmul", 1024, 1024, 1024),
-      matmul(1.1, "matmul_constant", 128, 768, 3072),
-      matmul(1.0, "matmul_constant", 1, 768, 3072),
-      matmul_batched(1.0, 12, 128, 64, 128),
-      matmul_double(1.1, 512, 512, 512),
-      matmul(extra, "matmul", 5, 7, 3),
-      matmul(extra, "matmul", 127, 253, 61),
-      matmul(extra, "matmul", 4096, 256, 8),
-      matmul(extra, "matmul", 1, 768, 3072),
+      matmul(1.3, "matmul_static", 8, 8, 8),   matmul(1.2, "matmul", 32, 32, 32),
+      matmul(1.2, "matmul", 64, 64, 64),       matmul(1.0, "matmul", 256, 256, 256),
+      matmul(1.1, "matmul", 1024, 1024, 1024), matmul(1.1, "matmul_constant", 128, 768, 3072),
+      matmul_bias_gelu(1.1, 128, 768, 3072),   matmul(1.0, "matmul_constant", 1, 768, 3072),
+      matmul_batched(1.0, 12, 128, 64, 128),   matmul_double(1.1, 512, 512, 512),
+      matmul(extra, "matmul", 5, 7, 3),        matmul(extra, "matmul", 127, 253, 61),
+      matmul(extra, "matmul", 4096, 256, 8),   matmul(extra, "matmul", 1, 768, 3072),
       matmul_transposed(extra, 256, 256, 256),
   };
 }
@@ -188,21 +182,38 @@ std::vector<Row> pool_rows() {
   };
 }
 
+std::vector<Row> movement_rows() {
+  return {
+      row(1.3, "bilinear_nhwc", {{{1, 56, 56, 64}}}, {1, 112, 112, 64}),
+      row(8.0, "bilinear_nchw", {{{1, 64, 56, 56}}}, {1, 64, 112, 112}),
+  };
+}
+
 std::vector<Row> model_rows() {
   const Tolerance logits{.relative = 0, .absolute = 1e-3};
-  return {row(2.0, "resnet18", {{{1, 3, 224, 224}, -2, 2}}, {1, 1000}, logits)};
+  const Tolerance hidden_state{.relative = 0, .absolute = 1e-4};
+  const Input token_ids{.shape = {1, 128}, .low = 1000, .high = 30000, .whole = true};
+  return {
+      row(2.0, "resnet18", {{{1, 3, 224, 224}, -2, 2}}, {1, 1000}, logits),
+      row(1.3, "minilm", {token_ids}, {1, 128, 384}, hidden_state),
+  };
 }
 
 }  // namespace
 
 std::vector<Family> families() {
-  return {{"elementwise", elementwise_rows()},
-          {"reduction", reduction_rows()},
-          {"layout", layout_rows()},
-          {"matmul", matmul_rows()},
-          {"conv", conv_rows()},
-          {"pool", pool_rows()},
-          {"model", model_rows()}};
+  std::vector<Family> all{{"elementwise", elementwise_rows()},
+                          {"activation", activation_rows()},
+                          {"reduction", reduction_rows()},
+                          {"statistics", statistics_rows()},
+                          {"layout", layout_rows()},
+                          {"matmul", matmul_rows()},
+                          {"conv", conv_rows()},
+                          {"pool", pool_rows()},
+                          {"movement", movement_rows()},
+                          {"model", model_rows()}};
+  for (const Family& family : operator_families()) all.push_back(family);
+  return all;
 }
 
 }  // namespace bench

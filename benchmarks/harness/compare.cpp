@@ -15,10 +15,12 @@ std::optional<std::string> find_mismatch(const std::vector<double>& actual, cons
     return message.str();
   }
   double largest = 0;
-  for (const double value : expected) largest = std::max(largest, std::abs(value));
+  for (const double value : expected) {
+    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+  }
   const double allowed = tolerance.absolute + tolerance.relative * largest;
   for (std::size_t i = 0; i < actual.size(); ++i) {
-    if (std::abs(actual[i] - expected[i]) <= allowed) continue;
+    if (actual[i] == expected[i] || std::abs(actual[i] - expected[i]) <= allowed) continue;
     message << "element " << i << " is " << actual[i] << " against " << expected[i];
     return message.str();
   }

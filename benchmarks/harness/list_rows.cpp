@@ -1,4 +1,4 @@
-// Prints each row's name, family, target, flop count and peak scale, separated by tabs. It links no
+// Prints each row's name, table, family, target, flop count and peak scale, separated by tabs. It links no
 // library, so the driver can choose rows first and then build only the families that hold them.
 
 #include <iostream>
@@ -9,8 +9,9 @@ int main() {
   std::cout.precision(15);
   for (const bench::Family& family : bench::families()) {
     for (const bench::Row& row : family.rows) {
-      std::cout << row.name << '\t' << family.name << '\t' << row.target << '\t' << row.flops << '\t' << row.peak_scale
-                << '\n';
+      const char* table = row.in_operator_table ? "operators" : row.target > 0 ? "main" : "extra";
+      std::cout << row.name << '\t' << table << '\t' << family.name << '\t' << row.target << '\t' << row.flops << '\t'
+                << row.peak_scale << '\n';
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "harness/problem.hpp"
 
+#include <cmath>
 #include <random>
 #include <utility>
 
@@ -11,7 +12,7 @@ Problem make_problem(const Row& row) {
   for (const Input& input : row.inputs) {
     std::uniform_real_distribution<float> distribution(input.low, input.high);
     std::vector<float> values(static_cast<std::size_t>(element_count(input.shape)));
-    for (float& value : values) value = distribution(generator);
+    for (float& value : values) value = input.whole ? std::floor(distribution(generator)) : distribution(generator);
     problem.inputs.push_back({input.shape, std::move(values)});
   }
   return problem;

@@ -1,6 +1,7 @@
 // Where each library's files announce what they can run.
 #pragma once
 
+#include <functional>
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
@@ -15,7 +16,7 @@ namespace bench {
 struct Idiom {
   std::string operation;
   std::string name;
-  Job (*prepare)(const Problem&);
+  std::function<Job(const Problem&)> prepare;
 };
 
 // Thrown by `prepare` when the idiom does not apply. The reason appears in the report.

@@ -16,11 +16,19 @@ inline Index element_count(const Shape& shape) {
   return count;
 }
 
+// Such as "3x224x224".
+inline std::string to_string(const Shape& shape) {
+  std::string text;
+  for (const Index extent : shape) text.append(text.empty() ? "" : "x") += std::to_string(extent);
+  return text;
+}
+
 // An operand, filled with seeded values that are uniform in [low, high).
 struct Input {
   Shape shape{};
   float low = -1;
   float high = 1;
+  bool whole = false;  // rounded down, so that every library reads the same integers
 };
 
 // A square window of a convolution or a pooling.
@@ -31,11 +39,13 @@ struct Window {
   int groups = 1;
 };
 
-// No element may be further from the peer's than absolute + relative * the peer's largest value.
+// No element may be further from the peer's than absolute + relative * the peer's largest finite value.
 struct Tolerance {
   double relative = 2e-5;
   double absolute = 0;
 };
+
+constexpr Tolerance exact{.relative = 0};
 
 struct Row {
   std::string name{};
@@ -47,14 +57,29 @@ struct Row {
   double flops = 0;       // 0 where arithmetic is not the limit
   double peak_scale = 1;  // the element type's peak over float's
   double target = 0;      // the fastest peer's time over weft's; rows without one are the extras
+  bool in_operator_table = false;
 };
 
-// The rows that one executable runs.
+// Named after the operation and its first operand's shape.
+inline Row row(double target, const std::string& operation, const std::vector<Input>& inputs, const Shape& output,
+               Tolerance tolerance = {}) {
+  return {.name = operation + "/" + to_string(inputs[0].shape),
+          .operation = operation,
+          .inputs = inputs,
+          .output = output,
+          .tolerance = tolerance,
+          .target = target};
+}
+
+// Rows that the executable bench_NAME runs.
 struct Family {
   std::string name;
   std::vector<Row> rows;
 };
 
+std::vector<Family> operator_families();
+
+// The main table and the extras, then operator_families(). A name may occur in both parts.
 std::vector<Family> families();
 
 }  // namespace bench

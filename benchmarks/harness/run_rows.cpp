@@ -83,7 +83,8 @@ void run(const Row& row) {
   for (const Candidate& candidate : candidates) jobs.push_back(candidate.job);
   if (row.flops > 0) jobs.push_back(make_peak_job());
 
-  const std::vector<double> seconds = time_interleaved(jobs);
+  constexpr Sampling brief{.samples = 4, .seconds = 0.001};  // the operator table has hundreds of rows
+  const std::vector<double> seconds = time_interleaved(jobs, row.in_operator_table ? brief : Sampling{});
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     print(row, candidates[i], "us", seconds[i] * 1e6);
   }

@@ -10,9 +10,6 @@
 namespace bench {
 namespace {
 
-constexpr int samples = 8;
-constexpr double sample_seconds = 0.008;
-
 class FastestSample : public benchmark::BenchmarkReporter {
  public:
   explicit FastestSample(std::size_t jobs) : seconds_(jobs, std::numeric_limits<double>::infinity()) {}
@@ -49,15 +46,15 @@ void sample(benchmark::State& state, const Job* job) {
 
 }  // namespace
 
-std::vector<double> time_interleaved(const std::vector<Job>& jobs) {
+std::vector<double> time_interleaved(const std::vector<Job>& jobs, Sampling sampling) {
   if (jobs.empty()) return {};
   enable_interleaving();
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     // NOLINTNEXTLINE(readability-redundant-string-cstr): releases before 1.8 take no std::string
     benchmark::RegisterBenchmark(std::to_string(i).c_str(), sample, &jobs[i])
         ->UseRealTime()
-        ->MinTime(sample_seconds)
-        ->Repetitions(samples);
+        ->MinTime(sampling.seconds)
+        ->Repetitions(sampling.samples);
   }
   FastestSample reporter(jobs.size());
   benchmark::RunSpecifiedBenchmarks(&reporter, ".");

@@ -1,4 +1,4 @@
-"""./dev bench: times weft and its peers on the rows of benchmarks/rows.cpp."""
+"""./dev bench: times weft and its peers on the rows of benchmarks/rows.cpp and operator_rows.cpp."""
 
 import argparse
 import os
@@ -16,7 +16,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--filter", default="", metavar="REGEX", help="build and run only the rows whose names match")
     parser.add_argument("--threads", type=_positive, default=1, metavar="N", help="for every library (default: 1)")
     parser.add_argument("--rounds", type=_positive, default=5, metavar="N", help="to take the best of (default: 5)")
-    parser.add_argument("--extra", action="store_true", help="run the rows without targets instead")
+    parser.add_argument("--family", metavar="NAME", help="build and run only this family's rows")
+    table = parser.add_mutually_exclusive_group()
+    for name, rows in [("extra", "the rows without targets"), ("operators", "every operator at two sizes")]:
+        table.add_argument(f"--{name}", dest="table", action="store_const", const=name, help=f"run {rows} instead")
+    parser.set_defaults(table="main")
     parser.add_argument("--idioms", action="store_true", help="also list the time of every idiom that was tried")
 
 
@@ -29,11 +33,11 @@ def run(args: argparse.Namespace) -> int:
 
     cmake.build(folder, ["bench_list"])
     every_row = [Row.parse(line) for line in shell.output(programs / "bench_list").splitlines()]
-    rows = _select(every_row, pattern, extra=args.extra)
+    rows = _select(every_row, args.table, args.family, pattern)
     families = list(dict.fromkeys(row.family for row in rows))
     cmake.build(folder, [f"bench_{family}" for family in families])
 
-    environment = _environment(args.threads) | (bench_peers.model_files() if "model" in families else {})
+    environment = _environment(args.threads) | bench_peers.model_files([row.name for row in rows])
     results = Results(rows, missing_peers=(programs / "missing_peers.txt").read_text().splitlines())
     if cores:
         os.sched_setaffinity(0, cores)  # The executables inherit it.
@@ -52,7 +56,8 @@ def run(args: argparse.Namespace) -> int:
 def configure() -> Path:
     """Configures the benchmarks and returns their build folder."""
     prefixes = [*deps.header_libraries("xsimd", "nlohmann_json"), *bench_peers.prefixes()]
-    return cmake.configure("bench", prefixes, {"BUILD_TESTING": "OFF", "WEFT_BUILD_BENCHMARKS": "ON"})
+    options = {"BUILD_TESTING": "OFF", "WEFT_BUILD_BENCHMARKS": "ON", "WEFT_TORCH_DIR": str(bench_peers.torch_folder())}
+    return cmake.configure("bench", prefixes, options)
 
 
 def _positive(text: str) -> int:
@@ -78,12 +83,17 @@ def _choose_cores(threads: int) -> list[int]:
     return cores[-threads:]
 
 
-def _select(rows: list[Row], pattern: re.Pattern[str], *, extra: bool) -> list[Row]:
-    group = [row for row in rows if (row.target == 0) == extra]
+def _select(rows: list[Row], table: str, family: str | None, pattern: re.Pattern[str]) -> list[Row]:
+    group = [row for row in rows if row.table == table]
+    families = list(dict.fromkeys(row.family for row in group))
+    if family is not None:
+        if family not in families:
+            raise shell.DevError(f"the {table} table has no family {family}. It has: {', '.join(families)}")
+        group = [row for row in group if row.family == family]
     if selected := [row for row in group if pattern.search(row.name)]:
         return selected
     names = "".join(f"\n  {row.name}" for row in group)
-    raise shell.DevError(f"no row matches {pattern.pattern}. The rows {'with' if extra else 'without'} --extra:{names}")
+    raise shell.DevError(f"no row matches {pattern.pattern}. The rows of the {table} table:{names}")
 
 
 def _environment(threads: int) -> dict[str, str]:

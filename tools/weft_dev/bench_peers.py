@@ -1,5 +1,6 @@
 """Installs the libraries that weft is measured against, and the model files that they read."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from weft_dev import deps, models, shell
@@ -13,8 +14,33 @@ def prefixes() -> list[Path]:
     return [prefix] if prefix else []
 
 
-def model_files() -> dict[str, str]:
-    """The environment variables that tell bench_model where the weights are."""
+def torch_folder() -> Path:
+    """Holds the include and lib folders of PyTorch's C++ interface. A wheel keeps them in its package."""
+    prefix = deps.torch_python().parents[1]
+    return prefix if (prefix / "include/ATen").exists() else next(prefix.glob("lib/python*/site-packages/torch"))
+
+
+def model_files(row_names: Sequence[str]) -> dict[str, str]:
+    """The environment variables that tell bench_model where these rows' weights are."""
+    operations = {name.partition("/")[0] for name in row_names}
+    return (_resnet18_files() if "resnet18" in operations else {}) | (_minilm_files() if "minilm" in operations else {})
+
+
+def _minilm_files() -> dict[str, str]:
+    onnx = models.minilm_onnx()
+    fused = deps.DEPS / "minilm-fused.onnx"
+    if not fused.exists():
+        # Only this offline tool fuses the attention blocks. Level 0 leaves the rest to the session that is timed.
+        python = deps.venv("onnxruntime", ["onnxruntime==1.24.2", "onnx==1.21.0"]) / "bin/python"
+        unfinished = fused.with_suffix(".part.onnx")
+        options = ["--model_type=bert", "--num_heads=12", "--hidden_size=384", "--opt_level=0"]
+        shell.run(python, "-m", "onnxruntime.transformers.optimizer", *options, "--input", onnx, "--output", unfinished)
+        unfinished.replace(fused)
+    files = {"MINILM_SAFETENSORS": models.minilm_weights(), "MINILM_ONNX": onnx, "MINILM_FUSED_ONNX": fused}
+    return {name: str(path) for name, path in files.items()}
+
+
+def _resnet18_files() -> dict[str, str]:
     weights = models.resnet18_weights()
     onnx = deps.DEPS / "resnet18.onnx"
     if not onnx.exists():

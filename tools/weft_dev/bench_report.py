@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from weft_dev.bench_results import Results, Row
 
 OPERATION_PEERS = ["Eigen", "oneDNN"]
+OPERATOR_PEERS = [*OPERATION_PEERS, "PyTorch", "C"]
 MODEL_PEERS = ["ONNX Runtime"]
 EIGEN_MEAN_TARGET = 2.0
 TIE = 0.95  # A gap under 5% is within the noise.
@@ -15,11 +16,13 @@ TIE = 0.95  # A gap under 5% is within the noise.
 def report(results: Results, threads: int, *, idioms: bool) -> str:
     operations = [row for row in results.rows if row.family != "model"]
     models = [row for row in results.rows if row.family == "model"]
+    of_operators = results.rows[0].table == "operators"
+    summary = _operators_summary(operations) if of_operators else _summary(operations)
     parts = [
-        _operations_table(operations, threads),
+        _operators_table(operations) if of_operators else _operations_table(operations, threads),
         _models_table(models),
         _idioms_table(results.rows) if idioms else "",
-        "\n".join(f"- {note}" for note in [*_summary(operations), *_gaps(results, threads)]),
+        "\n".join(f"- {note}" for note in [*_gaps(results, threads), *summary]),
     ]
     return "\n\n".join(part for part in parts if part)
 
@@ -27,14 +30,31 @@ def report(results: Results, threads: int, *, idioms: bool) -> str:
 def _operations_table(rows: Sequence[Row], threads: int) -> str:
     times = [f"{library} µs" for library in ["weft", *OPERATION_PEERS]]
     return _table(
-        ["Row", *times, "vs Eigen", "vs fastest", "Target", "Short", "GFLOP/s", "Of peak"],
+        ["Row", *times, "PyTorch µs", "vs Eigen", "vs fastest", "Target", "Short", "GFLOP/s", "Of peak"],
         [
             [
                 row.name,
                 *(_figure(row.best(library)) for library in ["weft", *OPERATION_PEERS]),
+                _figure(row.best("PyTorch")) if row.best("PyTorch") else "",
                 _ratio_text(_ratio(row, ["Eigen"])),
                 *_against_target(row),
                 *_arithmetic(row, threads),
+            ]
+            for row in rows
+        ],
+    )
+
+
+def _operators_table(rows: Sequence[Row]) -> str:
+    libraries = ["weft", *OPERATOR_PEERS]
+    return _table(
+        ["Row", *(f"{library} µs" for library in libraries), "vs fastest", "Short"],
+        [
+            [
+                row.name,
+                *(_figure(row.best(library)) for library in libraries),
+                _ratio_text(_ratio_to_fastest(row)),
+                "✗" if _is_short(row) else "",
             ]
             for row in rows
         ],
@@ -77,6 +97,16 @@ def _summary(rows: Sequence[Row]) -> list[str]:
     return notes
 
 
+def _operators_summary(rows: Sequence[Row]) -> list[str]:
+    ratios = [ratio for row in rows if (ratio := _ratio_to_fastest(row))]
+    mean = _ratio_text(statistics.geometric_mean(ratios) if ratios else None)
+    short = [f"{row.name} ({_ratio_text(_ratio_to_fastest(row))})" for row in rows if _is_short(row)]
+    return [
+        f"{len(rows)} rows, {len(ratios)} of them measured. Geometric mean against the fastest peer: {mean}.",
+        f"{len(short)} under {rows[0].target}: {', '.join(short)}." if short else f"None under {rows[0].target}.",
+    ]
+
+
 def _gaps(results: Results, threads: int) -> list[str]:
     """Everything that was not measured, and why."""
     notes = [f"MISSING: {peer} is not installed." for peer in results.missing_peers]
@@ -85,14 +115,17 @@ def _gaps(results: Results, threads: int) -> list[str]:
     for row in results.rows:
         for library, failures in row.failures.items():
             notes += [f"FAILED: {library} on {row.name}, {idiom}: {reason}." for idiom, reason in failures.items()]
-        for library in ["weft", *_peers(row)]:
+        for library in ["weft", *_expected_peers(row)]:
             if row.best(library) is None and library not in [*row.failures, *results.missing_peers]:
                 reasons = "; ".join(row.unsupported.get(library, {}).values()) or "it has no idiom for this operation"
                 notes.append(f"No time for {library} on {row.name}: {reasons}.")
     return notes
 
 
-def _peers(row: Row) -> list[str]:
+def _expected_peers(row: Row) -> list[str]:
+    """Those whose absence is worth a note. Most operators exist in only some of the peers."""
+    if row.table == "operators":
+        return []
     return MODEL_PEERS if row.family == "model" else OPERATION_PEERS
 
 
@@ -103,12 +136,21 @@ def _ratio(row: Row, peers: Sequence[str]) -> float | None:
     return min(times) / weft if weft and times else None
 
 
+def _ratio_to_fastest(row: Row) -> float | None:
+    return _ratio(row, [library for library in row.microseconds if library != "weft"])
+
+
+def _is_short(row: Row) -> bool:
+    """The operators' target is a floor that already allows for noise."""
+    ratio = _ratio_to_fastest(row)
+    return ratio is None or ratio < row.target * (1 if row.table == "operators" else TIE)
+
+
 def _against_target(row: Row) -> list[str]:
-    ratio = _ratio(row, _peers(row))
+    ratio = _ratio_to_fastest(row)
     if not row.target:
         return [_ratio_text(ratio), "", ""]
-    short = ratio is None or ratio < TIE * row.target
-    return [_ratio_text(ratio), f"{row.target:.1f}", "✗" if short else ""]
+    return [_ratio_text(ratio), f"{row.target:.1f}", "✗" if _is_short(row) else ""]
 
 
 def _arithmetic(row: Row, threads: int) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 @dataclass
 class Row:
     name: str
+    table: str  # main, extra or operators
     family: str
     target: float  # 0 for an extra row
     flops: float
@@ -19,8 +20,8 @@ class Row:
 
     @staticmethod
     def parse(line: str) -> "Row":
-        name, family, target, flops, peak_scale = line.split("\t")
-        return Row(name, family, float(target), float(flops), float(peak_scale))
+        name, table, family, target, flops, peak_scale = line.split("\t")
+        return Row(name, table, family, float(target), float(flops), float(peak_scale))
 
     def best(self, library: str) -> float | None:
         """The time of the library's fastest idiom."""

@@ -1,3 +1,4 @@
+#include "libraries/eigen/gelu.hpp"
 #include "libraries/eigen/maps.hpp"
 
 namespace bench::eigen {
@@ -46,6 +47,16 @@ Job transposed_weights(const Problem& p) {
   return multiply_by_transposed(p, stored);
 }
 
+Job product_then_gelu(const Problem& p) {
+  const Grid<> x(p.inputs[0]);
+  const Grid<> w(p.inputs[1]);
+  const Buffer<> bias(p.inputs[2]);
+  return make_job(Grid<>(p.output), [=](auto& y) {
+    y.matrix().noalias() = x.matrix() * w.matrix();
+    for (Index i = 0; i < y.rows(); ++i) y.row(i) = gelu(y.row(i) + flat(bias));
+  });
+}
+
 Job batched_product(const Problem& p) {
   const Buffer<> a(p.inputs[0]);
   const Buffer<> b(p.inputs[1]);
@@ -69,6 +80,7 @@ const Registration idioms("Eigen", {
                                        {"matmul_static", "fixed-size lazyProduct", fixed_product<true>},
                                        {"matmul_constant", "product", product<float>},
                                        {"matmul_constant", "product, transposed weights", transposed_weights},
+                                       {"matmul_bias_gelu", "product, then a loop over rows", product_then_gelu},
                                        {"matmul_transposed", "product", transposed_operand},
                                        {"matmul_batched", "loop of products", batched_product},
                                    });

@@ -38,6 +38,20 @@ Job inner_product(const Problem& p) {
   return run_steps({{layer, {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, w}, {DNNL_ARG_DST, y}}}}, y);
 }
 
+Job with_bias_and_gelu(const Problem& p) {
+  const auto x = upload(p.inputs[0]);
+  const auto bias = upload(p.inputs[2], describe({1, p.output[1]}));
+  const auto y = allocate(describe(p.output));
+  dnnl::post_ops gelu;
+  gelu.append_eltwise(dnnl::algorithm::eltwise_gelu_erf, 0, 0);
+  dnnl::primitive_attr attributes;
+  attributes.set_post_ops(gelu);
+  const dnnl::matmul::primitive_desc matmul(cpu(), x.get_desc(), describe(p.inputs[1].shape, Tag::any), bias.get_desc(),
+                                            y.get_desc(), attributes);
+  const auto w = reordered(upload(p.inputs[1]), matmul.weights_desc());
+  return run_steps({{matmul, {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, w}, {DNNL_ARG_BIAS, bias}, {DNNL_ARG_DST, y}}}}, y);
+}
+
 template <char TransposeB>
 Job sgemm(const Problem& p) {
   const Buffer<> a(p.inputs[0]);
@@ -53,20 +67,22 @@ Job sgemm(const Problem& p) {
 
 Job no_double(const Problem&) { throw Unsupported("no double precision on the CPU"); }
 
-const Registration idioms("oneDNN", {
-                                        {"matmul", "matmul", plain},
-                                        {"matmul", "sgemm", sgemm<'N'>},
-                                        {"matmul_static", "matmul", plain},
-                                        {"matmul_static", "sgemm", sgemm<'N'>},
-                                        {"matmul_constant", "matmul, packed weights", reordered_weights<Tag::any>},
-                                        {"matmul_constant", "matmul, transposed weights", reordered_weights<Tag::ba>},
-                                        {"matmul_constant", "inner product, packed weights", inner_product},
-                                        {"matmul_constant", "sgemm", sgemm<'N'>},
-                                        {"matmul_batched", "matmul", plain},
-                                        {"matmul_transposed", "matmul", transposed},
-                                        {"matmul_transposed", "sgemm", sgemm<'T'>},
-                                        {"matmul_double", "matmul", no_double},
-                                    });
+const Registration idioms("oneDNN",
+                          {
+                              {"matmul", "matmul", plain},
+                              {"matmul", "sgemm", sgemm<'N'>},
+                              {"matmul_static", "matmul", plain},
+                              {"matmul_static", "sgemm", sgemm<'N'>},
+                              {"matmul_constant", "matmul, packed weights", reordered_weights<Tag::any>},
+                              {"matmul_constant", "matmul, transposed weights", reordered_weights<Tag::ba>},
+                              {"matmul_constant", "inner product, packed weights", inner_product},
+                              {"matmul_constant", "sgemm", sgemm<'N'>},
+                              {"matmul_bias_gelu", "matmul with a post-op, packed weights", with_bias_and_gelu},
+                              {"matmul_batched", "matmul", plain},
+                              {"matmul_transposed", "matmul", transposed},
+                              {"matmul_transposed", "sgemm", sgemm<'T'>},
+                              {"matmul_double", "matmul", no_double},
+                          });
 
 }  // namespace
 }  // namespace bench::onednn

@@ -1,5 +1,6 @@
 #include <onnxruntime_cxx_api.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -12,10 +13,9 @@
 namespace bench {
 namespace {
 
-Ort::Session open_session(const std::string& path) {
+Ort::Session open_session(const std::string& path, Ort::SessionOptions options = {}) {
   static Ort::Env environment(ORT_LOGGING_LEVEL_ERROR);
   environment.DisableTelemetryEvents();
-  Ort::SessionOptions options;
   options.SetGraphOptimizationLevel(ORT_ENABLE_ALL);
   options.SetIntraOpNumThreads(std::stoi(required_variable("OMP_NUM_THREADS")));
   // Its workers spin within a run, but must not take a core from the job that is timed next.
@@ -23,11 +23,21 @@ Ort::Session open_session(const std::string& path) {
   return {environment, path.c_str(), options};
 }
 
-Ort::Value borrow(const Buffer<>& buffer, const Shape& shape) {
+template <class T>
+Ort::Value borrow(const Buffer<T>& buffer, const Shape& shape) {
   const std::vector<std::int64_t> extents(shape.begin(), shape.end());
   const auto cpu = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   return Ort::Value::CreateTensor(cpu, buffer.data(), static_cast<std::size_t>(buffer.size()), extents.data(),
                                   extents.size());
+}
+
+template <class Inputs>
+Job run_session(const std::shared_ptr<Ort::Session>& session, const std::shared_ptr<Ort::IoBinding>& binding,
+                const Buffer<>& output, const Inputs& inputs) {
+  Job job = make_job(
+      output, [session, binding, keep_alive = inputs](auto&) { session->Run(Ort::RunOptions{nullptr}, *binding); });
+  job.detail = Ort::GetVersionString();
+  return job;
 }
 
 Job resnet18(const Problem& p) {
@@ -37,13 +47,37 @@ Job resnet18(const Problem& p) {
   const auto binding = std::make_shared<Ort::IoBinding>(*session);
   binding->BindInput("image", borrow(image, p.inputs[0].shape));
   binding->BindOutput("logits", borrow(logits, p.output));
-  Job job = make_job(
-      logits, [session, binding, keep_alive = image](auto&) { session->Run(Ort::RunOptions{nullptr}, *binding); });
-  job.detail = Ort::GetVersionString();
-  return job;
+  return run_session(session, binding, logits, image);
 }
 
-const Registration idioms("ONNX Runtime", {{"resnet18", "all optimisations", resnet18}});
+template <bool Fused>
+Job minilm(const Problem& p) {
+  const Shape& shape = p.inputs[0].shape;
+  Ort::SessionOptions options;
+  // Knowing the extents lets it fold the graph's shape arithmetic.
+  Ort::ThrowOnError(Ort::GetApi().AddFreeDimensionOverrideByName(options, "batch_size", shape[0]));
+  Ort::ThrowOnError(Ort::GetApi().AddFreeDimensionOverrideByName(options, "sequence_length", shape[1]));
+  const Buffer<std::int64_t> ids(p.inputs[0]);
+  const Buffer<std::int64_t> mask(shape);
+  const Buffer<std::int64_t> token_types(shape);
+  const Buffer<> hidden(p.output);
+  std::fill_n(mask.data(), mask.size(), 1);
+  const std::string path = required_variable(Fused ? "MINILM_FUSED_ONNX" : "MINILM_ONNX");
+  const auto session = std::make_shared<Ort::Session>(open_session(path, std::move(options)));
+  const auto binding = std::make_shared<Ort::IoBinding>(*session);
+  binding->BindInput("input_ids", borrow(ids, shape));
+  binding->BindInput("attention_mask", borrow(mask, shape));
+  binding->BindInput("token_type_ids", borrow(token_types, shape));
+  binding->BindOutput("last_hidden_state", borrow(hidden, p.output));
+  return run_session(session, binding, hidden, std::vector{ids, mask, token_types});
+}
+
+const Registration idioms("ONNX Runtime",
+                          {
+                              {"resnet18", "all optimisations", resnet18},
+                              {"minilm", "all optimisations", minilm<false>},
+                              {"minilm", "all optimisations, after its transformer optimizer", minilm<true>},
+                          });
 
 }  // namespace
 }  // namespace bench

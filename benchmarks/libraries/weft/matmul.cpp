@@ -25,6 +25,13 @@ Job matmul_constant(const Problem& p) {
   return make_job(zeros<2>(p.output), [=](auto& y) { y = weft::matmul(x, w); });
 }
 
+Job matmul_bias_gelu(const Problem& p) {
+  const auto x = tensor<2>(p.inputs[0]);
+  const weft::Constant<float, 2> w = weft::constant(tensor<2>(p.inputs[1]));
+  const auto bias = tensor<1>(p.inputs[2]);
+  return make_job(zeros<2>(p.output), [=](auto& y) { y = weft::gelu(weft::matmul(x, w) + bias); });
+}
+
 Job matmul_transposed(const Problem& p) {
   const auto a = tensor<2>(p.inputs[0]);
   const auto b = tensor<2>(p.inputs[1]);
@@ -37,6 +44,7 @@ const Registration idioms("weft", {
                                       {"matmul_batched", "matmul(a, b)", matmul<3, float>},
                                       {"matmul_static", "matmul(a, b) on Shaped", matmul_static},
                                       {"matmul_constant", "matmul(x, w) with a Constant", matmul_constant},
+                                      {"matmul_bias_gelu", "gelu(matmul(x, w) + bias)", matmul_bias_gelu},
                                       {"matmul_transposed", "matmul(a, transpose(b))", matmul_transposed},
                                   });
 
