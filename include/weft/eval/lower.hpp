@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "weft/eval/fused_loop.hpp"
 #include "weft/eval/same_tree.hpp"
 #include "weft/eval/schedule.hpp"
 #include "weft/eval/terms.hpp"

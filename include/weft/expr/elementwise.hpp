@@ -75,8 +75,10 @@ struct Signature {
       return lanes;
     } else if constexpr (std::same_as<Input, bool> && !Op::exact) {
       return simd::convert<std::uint8_t, bool>(lanes);
-    } else {
+    } else if constexpr (Op::exact) {
       return simd::convert<Input, Type>(lanes);
+    } else {
+      return simd::plain(simd::convert<Input, Type>(lanes));
     }
   }
 

@@ -138,7 +138,11 @@ class BlockRunner {
 
   /// For short rows of which each input is dense or repeats one: several are joined into one that fills whole vectors.
   void run_joined(Index rows, Index cols, Grid<std::byte> out) {
-    const Index joined = lesser(rows, 16 * greater(1, 32 / cols));
+    bool held = formula_.held_cols > 0 && formula_.held_cols % cols == 0;
+    for (std::size_t input = 1; input < inputs_.size(); ++input) {
+      held &= stages_[input].grid.row_step == 0 && stages_[input].grid.col_step != 0;
+    }
+    const Index joined = lesser(rows, held ? formula_.held_cols / cols : 16 * greater(1, 32 / cols));
     for (std::size_t input = 0; input < inputs_.size(); ++input) {
       streams_[input] = open(input, 0, 0, joined, cols, true);
       streams_[input].row_bytes *= joined;

@@ -75,16 +75,16 @@ WEFT_NOINLINE inline void map(const Array& out, const Source& source) {
   }
   const bool transposed = expose_transposed_input(loop);
 
-  // Blocks are the units that threads share. They start on cache lines, and transposed ones are squarish.
-  const Index widest = transposed ? greater(256, block_elements / loop.rows()) / 64 * 64 : block_elements;
-  const Index block_cols = lesser(loop.cols(), widest);
-  const Index fitting_rows = block_elements / block_cols;
+  // Blocks start on cache lines. Transposed ones are squarish; the others exist only for threads to share.
+  const double cycles = static_cast<double>(count) * source.formula.cycles;
+  const Index room = transposed || threads_for(cycles) > 1 ? block_elements : count;
+  const Index block_cols = lesser(loop.cols(), transposed ? greater(256, room / loop.rows()) / 64 * 64 : room);
+  const Index fitting_rows = room / block_cols;
   const Index block_rows = transposed || fitting_rows > 64 ? round_up(fitting_rows, 64) : fitting_rows;
   const Index col_blocks = ceil_div(loop.cols(), block_cols);
   const Index row_blocks = ceil_div(loop.rows(), block_rows);
   const std::size_t outer = loop.rank - 2;
 
-  const double cycles = static_cast<double>(count) * source.formula.cycles;
   parallel_for(loop.count(outer) * row_blocks * col_blocks, cycles, [&](Index begin, Index end) {
     Scratch local;
     BlockRunner runner(local, loop, source);

@@ -47,6 +47,8 @@ struct Formula {
   const void* state;
   const Copiers* copiers;
   double cycles;  ///< roughly, for one element
+  /// If not 0, a row length at which it keeps in registers every input but the first, if each repeats one row.
+  Index held_cols = 0;
 };
 
 template <class T>

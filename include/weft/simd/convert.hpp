@@ -27,6 +27,22 @@ using Stored = std::conditional_t<std::same_as<T, bool> || Short<T>, UnsignedOfS
 template <class T>
 inline constexpr std::size_t lane_bytes = size_of(computed_in(dtype_v<T>));
 
+/// 16-bit floats that were just rounded. A store takes the bits, an operator the floats, and the compiler drops the
+/// other.
+template <std::size_t N>
+struct ShortLanes : Pack<float, N> {
+  Pack<std::uint16_t, N> bits;
+};
+
+template <class Lanes>
+WEFT_INLINE Lanes plain(Lanes x) {
+  return x;
+}
+template <std::size_t N>
+WEFT_INLINE Pack<float, N> plain(ShortLanes<N> x) {
+  return x;
+}
+
 template <class T, std::size_t N>
 WEFT_INLINE auto from_stored(Pack<Stored<T>, N> stored) {
   if constexpr (std::same_as<T, bool>) {
@@ -43,7 +59,12 @@ WEFT_INLINE auto from_stored(Pack<Stored<T>, N> stored) {
 template <class T, class Lanes, std::size_t N = Lanes::size>
 WEFT_INLINE Pack<Stored<T>, N> to_stored(Lanes x) {
   if constexpr (std::same_as<T, bool>) {
-    return bits_as<std::uint8_t>(-Pack<std::int8_t, N>{resize_mask<1>(x).raw});
+    using P = Pack<UnsignedOfSize<sizeof(x) / N>, N>;
+    return convert_integers<std::uint8_t>(select(x, like<P>(1), P{}));
+  } else if constexpr (std::same_as<Lanes, ShortLanes<N>>) {
+    return x.bits;
+  } else if constexpr (std::same_as<T, bfloat16>) {
+    return floats_to_brain_floats(x);
   } else if constexpr (std::same_as<T, float16> && converts_halves) {
     return floats_to_halves(x);
   } else if constexpr (Short<T>) {
@@ -72,7 +93,7 @@ WEFT_INLINE Pack<To, N> convert_in_range(Pack<From, N> x) {
   } else if constexpr (sizeof(From) < 4 || sizeof(To) < 4) {
     return convert_in_range<To>(convert_in_range<std::int32_t>(x));
   } else {
-    return {__builtin_convertvector(x.raw, Vector<To, N>)};
+    return convert_wide<To>(x);
   }
 }
 
@@ -126,6 +147,8 @@ template <class To, class From, class Lanes, std::size_t N = Lanes::size>
 WEFT_INLINE auto convert(Lanes x) {
   if constexpr (std::same_as<To, From>) {
     return x;
+  } else if constexpr (std::same_as<Lanes, ShortLanes<N>>) {
+    return convert<To, From>(plain(x));
   } else if constexpr (std::same_as<To, bool>) {
     return x != Lanes{};
   } else if constexpr (std::same_as<From, bool>) {
@@ -133,11 +156,9 @@ WEFT_INLINE auto convert(Lanes x) {
     return select(x, like<P>(1), P{});
   } else if constexpr (Short<To> && conversion_bytes<To, From> == sizeof(double)) {
     return convert<To, float>(round_to_odd(widen_to_odd(x)));
-  } else if constexpr (std::same_as<To, float16> && converts_halves) {
-    return halves_to_floats(floats_to_halves(convert_in_range<float>(x)));
   } else if constexpr (Short<To>) {
-    const auto bits = To::Format::template encode<Vector<std::uint32_t, N>>(convert_in_range<float>(x).raw);
-    return Pack<float, N>{To::Format::template decode<Vector<float, N>>(bits)};
+    const auto bits = to_stored<To>(convert_in_range<float>(x));
+    return ShortLanes<N>{from_stored<To>(bits), bits};
   } else if constexpr (std::integral<To> && !std::integral<From>) {
     return saturate<To>(x);
   } else {

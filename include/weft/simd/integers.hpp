@@ -22,11 +22,12 @@ template <std::integral T, std::size_t N>
 WEFT_INLINE Pack<T, N> quotient(Pack<T, N> a, Pack<T, N> b) {
   using P = Pack<T, N>;
   using Real = DividesIn<T>;
-  const auto by_zero = b == P{};
-  const auto by_minus_one = std::is_signed_v<T> ? b == like<P>(-1) : by_zero;
-  const P divisor = select(by_zero | by_minus_one, like<P>(1), b);
+  using Unsigned = UnsignedOfSize<sizeof(T)>;
+  // One comparison finds both 0 and -1. As a mask of `-a`, either gives what dividing by it should.
+  const auto special = std::is_signed_v<T> ? bits_as<Unsigned>(b + like<P>(1)) < splat<Unsigned, N>(2) : b == P{};
+  const P divisor = select(special, like<P>(1), b);
   const P plain = convert_in_range<T>(convert_in_range<Real>(a) / convert_in_range<Real>(divisor));
-  return select(by_zero, P{}, select(by_minus_one, -a, plain));
+  return select(special, P{(-a).raw & b.raw}, plain);
 }
 
 /// Has the sign of `a`. A divisor of 0 gives 0.

@@ -171,6 +171,41 @@ WEFT_INLINE Pack<To, N> convert_integers(Pack<From, N> x) {
   }
 }
 
+/// Converts between 4 and 8 byte types of which one is floating, for values that the target can hold.
+template <class To, class From, std::size_t N>
+WEFT_INLINE Pack<To, N> convert_wide(Pack<From, N> x) {
+  // g++ 12 would split each of these into two halves.
+  using Raw = Vector<To, N>;
+  constexpr bool widens = is_x86_register<Pack<To, N>, double, 64>;
+  constexpr bool narrows = is_x86_register<Pack<From, N>, double, 64>;
+  if constexpr (widens && std::same_as<From, float>) {
+    return {_mm512_cvtps_pd(x.raw)};
+  } else if constexpr (widens && std::same_as<From, std::int32_t>) {
+    return {_mm512_cvtepi32_pd(bits_as<long long>(x).raw)};
+  } else if constexpr (narrows && std::same_as<To, float>) {
+    return {_mm512_cvtpd_ps(x.raw)};
+  } else if constexpr (narrows && std::same_as<To, std::int32_t>) {
+    return {reinterpret_cast<Raw>(_mm512_cvttpd_epi32(x.raw))};
+  } else {
+    return {__builtin_convertvector(x.raw, Raw)};
+  }
+}
+
+/// Rounds to bfloat16's bits.
+template <std::size_t N>
+WEFT_INLINE Pack<std::uint16_t, N> floats_to_brain_floats(Pack<float, N> x) {
+#ifdef __AVX512BF16__
+  if constexpr (N == 16) {
+    constexpr int subnormal = 0x20;  // which the instruction would flush to zero
+    if (_mm512_fpclass_ps_mask(x.raw, subnormal) == 0) [[likely]] {
+      return {reinterpret_cast<Vector<std::uint16_t, N>>(_mm512_cvtneps_pbh(x.raw))};
+    }
+  }
+#endif
+  using Bits = Pack<std::uint32_t, N>;
+  return convert_integers<std::uint16_t>(Bits{detail::BrainFormat::encode<typename Bits::Raw>(x.raw)});
+}
+
 #if defined(__F16C__) || defined(__aarch64__)
 inline constexpr bool converts_halves = true;
 

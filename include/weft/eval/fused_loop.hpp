@@ -1,0 +1,140 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <utility>
+
+#include "weft/eval/terms.hpp"
+#include "weft/kernels/source.hpp"
+#include "weft/simd/convert.hpp"
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// The fused loop of a formula that stores elements of type T.
+template <class T, class Term>
+struct FusedLoop {
+  using Value = typename Term::Value;
+  static constexpr std::size_t n =
+      simd::vector_bytes / std::bit_floor(Term::widest_lane | simd::conversion_bytes<T, Value>);
+  static constexpr double cycles = (Term::cost + 2.0) / n;
+
+  /// In a formula this light, the loads and the call are a large part of the time, so extra copies of its loop pay.
+  static constexpr bool is_light = Term::cost <= 16;
+
+  /// Three vectors hold whole pixels or points of 2, 3 or 4 values, and so one period of what is applied to each.
+  static constexpr Index held_cols = is_light && Term::inputs > 1 && Term::inputs <= 3 &&
+                                             std::has_single_bit(Term::element_sizes)
+                                         ? 3 * n
+                                         : 0;
+
+  /// With `Unrolled`, four vectors a turn, for a loop so light that its branch would set the pace.
+  template <bool Unrolled = false>
+  WEFT_INLINE static void run_row(Term term, const Stream* inputs, Index row, T* out, Index cols) {
+    SplatRoom rooms[Term::inputs + 1];
+    term.template start<n>(inputs, rooms, row);
+    if constexpr (Unrolled) {
+      for (; cols >= Index{4 * n}; cols -= Index{4 * n}) {
+        WEFT_UNROLL
+        for (int turn = 0; turn < 4; ++turn, out += n)
+          simd::store_elements(out, simd::convert<T, Value>(term.template next<n>(simd::Whole{})));
+      }
+    }
+    for (; cols >= Index{n}; cols -= Index{n}, out += n) {
+      simd::store_elements(out, simd::convert<T, Value>(term.template next<n>(simd::Whole{})));
+    }
+    if (cols > 0) simd::store_elements(out, simd::convert<T, Value>(term.template next<n>(cols)), cols);
+  }
+
+  /// False unless the first input streams and each other repeats one row.
+  WEFT_INLINE static bool run_holding(const Term& term, const Stream* inputs, std::byte* out, Index out_row_bytes,
+                                      Index rows) {
+    using Lane = simd::UnsignedOfSize<Term::element_sizes>;
+    simd::Pack<Lane, n> held[3][Term::inputs];
+    WEFT_UNROLL
+    for (std::size_t input = 0; input < Term::inputs; ++input) {
+      if (inputs[input].repeated || (input > 0 && inputs[input].row_bytes != 0)) return false;
+      WEFT_UNROLL
+      for (std::size_t part = 0; part < 3; ++part) {
+        held[part][input] = simd::load<Lane, n>(reinterpret_cast<const Lane*>(inputs[input].data) + part * n);
+      }
+    }
+    const Stream first = inputs[0];
+    for (Index row = 0; row < rows; ++row) {
+      WEFT_UNROLL
+      for (std::size_t part = 0; part < 3; ++part) {
+        Stream streams[Term::inputs] = {{first.data + part * n * sizeof(Lane), first.row_bytes, false}};
+        WEFT_UNROLL
+        for (std::size_t input = 1; input < Term::inputs; ++input)
+          streams[input].data = reinterpret_cast<const std::byte*>(&held[part][input]);
+        run_row(term, streams, row, reinterpret_cast<T*>(out + row * out_row_bytes) + part * n, n);
+      }
+    }
+    return true;
+  }
+
+  WEFT_NOINLINE static void run(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes,
+                                Index rows, Index cols) {
+    const Term term = *static_cast<const Term*>(state);  // a local copy stays in registers
+    const auto run_rows = [&](const Stream* streams) WEFT_INLINE_LAMBDA {
+      for (Index row = 0; row < rows; ++row)
+        run_row(term, streams, row, reinterpret_cast<T*>(out + row * out_row_bytes), cols);
+    };
+    // Knowing which inputs repeat keeps those in registers, and lets the others share one index.
+    const auto run_if = [&](bool later_inputs_repeat) WEFT_INLINE_LAMBDA {
+      Stream known[Term::inputs + 1];
+      bool matches = true;
+      WEFT_UNROLL
+      for (std::size_t input = 0; input != Term::inputs; ++input) {
+        known[input] = {inputs[input].data, inputs[input].row_bytes, later_inputs_repeat && input > 0};
+        matches &= inputs[input].repeated == known[input].repeated;
+      }
+      if (matches) run_rows(known);
+      return matches;
+    };
+    if constexpr (held_cols > 0) {
+      if (cols == held_cols && run_holding(term, inputs, out, out_row_bytes, rows)) return;
+    }
+    if constexpr (is_light && Term::inputs > 1) {
+      if (run_if(false) || run_if(true)) return;
+    }
+    run_rows(inputs);
+  }
+
+  template <class Fold>
+  static void fold_each_row(const void* state, const Stream* inputs, std::byte* out, Index /*out_row_bytes*/,
+                            Index rows, Index cols) {
+    Term term = *static_cast<const Term*>(state);
+    const Fold fold;
+    const auto identity = simd::splat<T, n>(Fold::template identity<T>);
+    for (Index row = 0; row < rows; ++row) {
+      SplatRoom rooms[Term::inputs + 1];
+      term.template start<n>(inputs, rooms, row);
+      auto total = identity;
+      // Two chains take turns, and start afresh every 64 terms, which bounds the rounding error.
+      for (Index left = cols / Index{n}; left > 0; left -= 128) {
+        auto chain = identity;
+        auto other = identity;
+        for (Index step = lesser(left, 128); step > 0; --step) {
+          chain = std::exchange(other, fold(chain, term.template next<n>(simd::Whole{})));
+        }
+        total = fold(total, fold(chain, other));
+      }
+      const Index tail = cols % Index{n};
+      if (tail > 0) total = fold(total, simd::keep_first(term.template next<n>(tail), tail, identity));
+      reinterpret_cast<T*>(out)[row] = simd::fold_lanes(total, fold);
+    }
+  }
+};
+
+/// `term` must outlive the formula.
+template <class T, class Term>
+WEFT_INLINE Formula formula_of(const Term& term) {
+  if constexpr (std::same_as<Term, InputTerm<T>>) {
+    return identity_formula<T>;
+  } else {
+    return {FusedLoop<T, Term>::run, &term, &copiers_for<Term::element_sizes | sizeof(T)>, FusedLoop<T, Term>::cycles,
+            FusedLoop<T, Term>::held_cols};
+  }
+}
+
+}  // namespace weft::detail::inline WEFT_ISA
