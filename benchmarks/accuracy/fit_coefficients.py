@@ -11,7 +11,6 @@ from mpmath import mp  # type: ignore[import-not-found,import-untyped,unused-ign
 mp.dps = 60
 Function = Callable[[Any], Any]
 GRID_POINTS = 400
-ERF_STEP = 65 / 512
 
 
 class Fit(NamedTuple):
@@ -86,14 +85,20 @@ FITS = [
     odd("sinh", mp.sinh, 0.347, (3, 5)),
     odd("tanh", mp.tanh, 0.1735, (3, 6)),
     odd("short_tanh", mp.tanh, 0.1735, (2, 0)),
-    odd("sin", mp.sin, 1.62, (5, 0)),
-    odd("short_sin", mp.sin, 1.58, (4, 0)),
-    odd("sin", mp.sin, 1.571, (0, 8)),
-    odd("tan", mp.tan, 0.795, (7, 15)),
+    Fit("coth", "(x coth(x / 2) - 2) / x^2 in x^2, for |x| <= ln 2 / 2",
+        lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z) / 2) - 2) / z, 0, 0.1205, (2, 5), lambda z: z),
+    odd("sin", mp.sin, 0.83, (3, 0)),
+    odd("sin", mp.sin, 0.786, (0, 6)),
+    Fit("cos", "(cos x - 1) / x^2 in x^2, for |x| <= 0.83", lambda z: (mp.cos(mp.sqrt(z)) - 1) / z,
+        0, 0.689, (4, 7), lambda z: z),
+    odd("tan", mp.tan, 0.83, (7, 15)),
+    Fit("acos", "(acos(x) / sqrt(1 - x) - pi / 2) / x, for 0 <= x <= 1",
+        lambda x: (mp.acos(x) / mp.sqrt(1 - x) - mp.pi / 2) / x, 0, 1, (7, 19), lambda x: x + 0.001),
     odd("asin", mp.asin, 0.5, (5, 12)),
     odd("atan", mp.atan, 1, (8, 20)),
     Fit("log1p", "(ln(1 + x) - x) / x^2, for -1/4 <= x <= 1/2", lambda x: (mp.log1p(x) - x) / x**2,
         -0.25, 0.5, (8, 0), lambda x: abs(x) + 0.01),
+    Fit("wide_log1p", "the same, for 0 <= x <= 1", lambda x: (mp.log1p(x) - x) / x**2, 0, 1, (8, 20), lambda x: x),
     Fit("atanh", "2 (atanh x - x) / x^3 in x^2, for |x| <= 1/5", atanh_rest, 0, 0.04, (0, 8), lambda z: z / 2),
     Fit("short_atanh", "the same, good enough for a float power", atanh_rest, 0, 0.04, (0, 5), lambda z: z / 2),
     Fit("long_atanh", "(2 atanh x - 2 x - 2 x^3 / 3) / x^5 in x^2", lambda z: (atanh_rest(z) - mp.mpf(2) / 3) / z,
@@ -117,13 +122,20 @@ FITS = [
 # fmt: on
 
 
-def erf_piece(number: int) -> list[Any]:
-    """erf(number * ERF_STEP + x). The first piece has no constant term, so that it is right for tiny x."""
-    centre, half = number * ERF_STEP, ERF_STEP / 2
+def piece(function: Function, step: float, number: int) -> list[Any]:
+    """function(number * step + x). The first piece is exact at zero, so that tiny arguments keep their digits."""
     if number == 0:
-        return [0, *remez(Fit("", "", lambda x: mp.erf(x) / x, 0, half, (0, 0)), 4)[0]]
-    piece = Fit("", "", lambda x: mp.erf(centre + x), -half, half, (0, 0), lambda x: 1 / mp.erf(centre + x))
-    return remez(piece, 5)[0]
+        slope = Fit("", "", lambda x: (function(x) - function(0)) / x, 0, step / 2, (0, 0))
+        return [function(0), *remez(slope, 4)[0]]
+    centre = number * step
+    fit = Fit("", "", lambda x: function(centre + x), -step / 2, step / 2, (0, 0), lambda x: 1 / function(centre + x))
+    return remez(fit, 5)[0]
+
+
+def print_pieces(name: str, function: Function, step: float, limit: int) -> None:
+    pieces = [piece(function, step, number) for number in range(31)] + [[limit, 0, 0, 0, 0]]
+    rows = ", ".join(listed([each[power] for each in pieces], "float") for power in range(5))
+    print(f"inline constexpr Pieces {name}_pieces = {{{step}F, {{{rows}}}}};\n")
 
 
 def listed(numbers: list[Any], type_name: str) -> str:
@@ -147,11 +159,10 @@ def main() -> None:
                 print(f"/// {fit.meaning}")
                 print(f"static constexpr {type_name} {fit.name}[] = {listed(coefficients, type_name)};")
         print("};\n")
-    pieces = [erf_piece(number) for number in range(32)]
-    rows = ", ".join(listed([piece[power] for piece in pieces], "float") for power in range(5))
-    print(f"inline constexpr float erf_step = {ERF_STEP}F;")
-    print("/// Column k is the polynomial in x for erf(k * erf_step + x).")
-    print(f"alignas(64) inline constexpr float erf_pieces[5][32] = {{{rows}}};\n")
+    print("/// Column k is the polynomial in x for f(k * step + x). The last one is f's limit.")
+    print("struct Pieces {\nfloat step;\nalignas(64) float coefficients[5][32];\n};\n")
+    print_pieces("erf", mp.erf, 33 / 256, 1)
+    print_pieces("normal_tail", normal_tail, 3 / 16, 0)
     print("}  // namespace weft::simd::inline WEFT_ISA")
 
 

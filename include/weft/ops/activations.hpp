@@ -5,11 +5,11 @@
 #include <utility>
 
 #include "weft/expr/elementwise.hpp"
-#include "weft/ops/reshape.hpp"
+#include "weft/ops/subscript.hpp"
+#include "weft/ops/views.hpp"
 #include "weft/simd/exp.hpp"
 #include "weft/simd/math/erf.hpp"
 #include "weft/simd/math/exponential.hpp"
-#include "weft/simd/math/log.hpp"
 #include "weft/simd/math/logistic.hpp"
 
 namespace weft {
@@ -44,8 +44,8 @@ struct Gelu : Gated {
   template <class P>
   WEFT_INLINE P operator()(P x) const {
     if (!tanh_approx) return x * simd::normal_cdf(x);
-    constexpr double root_of_two_over_pi = 0.7978845608028654;
-    return x * simd::sigmoid_of_twice(x * simd::polynomial(x * x, root_of_two_over_pi, 0.044715 * root_of_two_over_pi));
+    constexpr double slope = 1.5957691216057308;  // 2 sqrt(2 / pi), since (1 + tanh u) / 2 is sigmoid(2 u)
+    return x * simd::sigmoid(x * simd::polynomial(x * x, slope, 0.044715 * slope));
   }
   bool operator==(const Gelu&) const = default;
 };
@@ -70,7 +70,12 @@ struct HardSigmoid : Elementwise {
 struct HardSwish : Gated {
   static constexpr std::string_view name = "hardswish";
   static constexpr int cost = 3;
-  WEFT_INLINE auto operator()(auto x) const { return x * HardSigmoid{}(x); }
+
+  template <class P>
+  WEFT_INLINE P operator()(P x) const {
+    constexpr double slope = 0.16666666666666669;  // 1/6 rounded up, so that the gate is shut at -3
+    return x * simd::at_most(simd::at_least(simd::polynomial(x, 0.5, slope), P{}), simd::like<P>(1));
+  }
 };
 
 struct Elu : Elementwise {
@@ -90,15 +95,14 @@ struct Elu : Elementwise {
 
 struct Softplus : Elementwise {
   static constexpr std::string_view name = "softplus";
-  static constexpr int cost = 20;
+  static constexpr int cost = 14;
   double beta;
   double threshold;
 
   template <class P>
   WEFT_INLINE P operator()(P x) const {
     const P scaled = x * simd::like<P>(beta);
-    const P smooth = simd::at_least(scaled, P{}) + simd::log1p(simd::exp(-simd::abs(scaled)));
-    return simd::select(scaled > simd::like<P>(threshold), x, smooth / simd::like<P>(beta));
+    return simd::select(scaled > simd::like<P>(threshold), x, simd::softplus(scaled) * simd::like<P>(1 / beta));
   }
   bool operator==(const Softplus&) const = default;
 };
@@ -110,30 +114,22 @@ struct LeakyRelu : Elementwise {
   WEFT_INLINE auto operator()(auto x, auto slope) const { return simd::select(x > decltype(x){}, x, x * slope); }
 };
 
-/// A leaky relu with one slope for each channel, or one for all.
-struct Prelu : Operator {
-  static constexpr OpKind kind = OpKind::composite;
-  static constexpr std::string_view name = "prelu";
+/// Whether prelu's weight may hold one value, or one for each channel.
+constexpr bool fits_channels(const Dims& x, const Dims& weight) {
+  return weight.size() == 0 || may_equal(weight[0], 1) || (x.size() > 1 && may_equal(weight[0], x[1]));
+}
 
-  static constexpr bool fits(const Dims& x, const Dims& weight) {
-    return weight.size() == 0 || may_equal(weight[0], 1) || (x.size() > 1 && may_equal(weight[0], x[1]));
+/// The weight with axes added or dropped at its end, so that its first is axis 1 of an operand of rank `Rank`.
+template <std::size_t Rank, class Weight>
+WEFT_INLINE auto along_channels(Weight&& weight) {
+  if constexpr (rank_v < Weight >> Rank) {
+    return weft::squeeze(std::forward<Weight>(weight), 0);
+  } else if constexpr (rank_v<Weight> == 0 || rank_v<Weight> + 1 >= Rank) {
+    return hold(std::forward<Weight>(weight));
+  } else {
+    return along_channels<Rank>(hold(std::forward<Weight>(weight))(ellipsis, newaxis));
   }
-  static constexpr DType type(DType x, DType weight) { return promote(x, weight); }
-  static constexpr Dims extents(const Dims& x, const Dims& /*weight*/) { return x; }
-
-  static Dims shape(const Dims& x, const Dims& weight) {
-    if (!fits(x, weight)) fail(name, "weight ", weight, " has neither one value nor one for each channel of ", x);
-    return x;
-  }
-
-  template <class X, class Weight>
-  auto expand(X x, Weight weight) const {
-    constexpr std::size_t rank = rank_v < X >> 1 ? rank_v<X> - 1 : 0;
-    Shape<rank> shape = Dims::filled(rank, 1).template fixed<rank>();
-    if constexpr (rank > 0) shape[0] = weight.size();
-    return elementwise(LeakyRelu{}, std::move(x), weft::reshape(std::move(weight), shape));
-  }
-};
+}
 
 /// An elementwise node whose first operand must be floating.
 template <class Op, Expr X, class... More>
@@ -199,11 +195,16 @@ auto prelu(X&& x, Weight&& weight) {
     return Invalid{};
   } else if constexpr (!is_floating(dtype_v<value_t<X>>)) {
     return detail::activation(detail::LeakyRelu{}, std::forward<X>(x));
-  } else if constexpr (rank_v<Weight> > 1 || !detail::Prelu::fits(extents_v<X>, extents_v<Weight>)) {
+  } else if constexpr (rank_v<Weight> > 1 || !detail::fits_channels(extents_v<X>, extents_v<Weight>)) {
     static_assert(detail::never<X>, "weft::prelu: the weight needs one value, or one for each channel on axis 1");
     return Invalid{};
   } else {
-    return detail::make_node(detail::Prelu{}, std::forward<X>(x), std::forward<Weight>(weight));
+    if (!detail::fits_channels(x.shape(), weight.shape())) {
+      detail::fail("prelu", "weight ", Dims(weight.shape()), " has neither one value nor one for each channel of ",
+                   Dims(x.shape()));
+    }
+    return detail::elementwise(detail::LeakyRelu{}, std::forward<X>(x),
+                               detail::along_channels<rank_v<X>>(std::forward<Weight>(weight)));
   }
 }
 

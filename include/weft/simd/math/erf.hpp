@@ -4,20 +4,26 @@
 #include "weft/simd/math/exponential.hpp"
 #include "weft/simd/math/fits.hpp"
 #include "weft/simd/math/parts.hpp"
+#include "weft/simd/memory.hpp"
 
 namespace weft::simd::inline WEFT_ISA {
 
-/// erf for x >= 0 from 32 short polynomials. AVX-512 picks one of 32 floats for each lane in one instruction.
+/// AVX-512 picks one of 32 floats for each lane in one instruction.
+template <class P>
+inline constexpr bool can_pick_pieces = is_single<P>&& vector_bytes == 64;
+
+/// For x >= 0.
 template <FloatPack P>
-WEFT_INLINE P erf_by_pieces(P x) {
-  x = at_most(x, like<P>(31 * erf_step));
-  const Rounded<P> piece = round_product(x, 1 / erf_step);
-  const P offset = subtract_multiple(x, piece.value, double{erf_step});
+WEFT_INLINE P evaluate_pieces(P x, const Pieces& pieces) {
+  const P shift = like<P>(rounding_shift<float>);
+  x = at_most(x, like<P>(31 * pieces.step));
+  const P shifted = barrier(mul_add(x, like<P>(1 / pieces.step), shift));
+  const P offset = subtract_multiple(x, barrier(shifted - shift), double{pieces.step});
   const auto coefficient = [&](int power) WEFT_INLINE_LAMBDA {
-    return on_whole_register(piece.shifted, [&](auto raw) WEFT_INLINE_LAMBDA {
-      decltype(raw) halves[2];
-      __builtin_memcpy(&halves, erf_pieces[power], sizeof(halves));
-      return _mm512_permutex2var_ps(halves[0], _mm512_castps_si512(raw), halves[1]);
+    return on_whole_register(shifted, [&](auto raw) WEFT_INLINE_LAMBDA {
+      const float* row = pieces.coefficients[power];
+      return _mm512_permutex2var_ps(load<float, sizeof(raw) / 4>(row).raw, _mm512_castps_si512(raw),
+                                    load<float, sizeof(raw) / 4>(row + 16).raw);
     });
   };
   P sum = coefficient(4);
@@ -30,8 +36,8 @@ template <FloatPack P>
 WEFT_INLINE P erf(P x) {
   using Fit = Fits<typename P::Value>;
   const P size = abs(x);
-  if constexpr (is_single<P> && vector_bytes == 64) {
-    return flip_sign(erf_by_pieces(size), x);
+  if constexpr (can_pick_pieces<P>) {
+    return flip_sign(evaluate_pieces(size, erf_pieces), x);
   } else {
     const P one = like<P>(1);
     const P small = mul_add(size, horner(size * size, Fit::erf), size);
@@ -46,14 +52,17 @@ WEFT_INLINE P erfc(P x) {
   const P size = at_most(abs(x), per_type<P>(11, 28));
   const P t = size / (size + like<P>(3));
   const P scaled = mul_add(t, horner(t - like<P>(0.5), Fits<typename P::Value>::erfc), one);
-  const P tail = exp_of_twofold(exact_product(size, -size)) * (scaled / mul_add(size, like<P>(2), one));
+  const P tail = exp_of_twofold(exact_product(size, -size), P{}) * (scaled / mul_add(size, like<P>(2), one));
   return select(x < P{}, like<P>(2) - tail, tail);
 }
 
 /// The chance that a standard normal variable is under x, with a small absolute error.
 template <FloatPack P>
 WEFT_INLINE P normal_cdf(P x) {
-  if constexpr (is_single<P>) {
+  if constexpr (can_pick_pieces<P>) {
+    const P tail = evaluate_pieces(abs(x), normal_tail_pieces);
+    return select(x < P{}, tail, like<P>(1) - tail);
+  } else if constexpr (is_single<P>) {
     const P size = at_most(abs(x), like<P>(15));
     const P tail =
         exp2_of_bounded(mul_add(horner(size, Fits<float>::normal_tail), size, like<P>(-1)), Fits<float>::exp2);

@@ -8,13 +8,10 @@
 
 namespace weft::simd::inline WEFT_ISA {
 
-inline constexpr double one_over_ln2 = 1.4426950408889634;
-
-/// ln 2 in two parts, of which the first has exact products with any exponent.
-template <class P>
-inline constexpr double ln2_high = is_single<P> ? 0x1.62e4p-1 : 0x1.62e42feep-1;
-template <class P>
-inline constexpr double ln2_low = is_single<P> ? 1.4286068203094172e-6 : 1.9082149292705877e-10;
+template <FloatPack P>
+WEFT_INLINE P subtract_ln2(P x, P n) {
+  return subtract_multiple(x, n, ln2_high<P>, ln2_low<P>);
+}
 
 /// 2^x, for `|x|` up to twice the exponent range.
 template <FloatPack P, std::size_t Terms>
@@ -32,10 +29,10 @@ WEFT_INLINE P exp2(P x) {
 
 /// `e^x * 2^power` within one ulp, so a result that the type can hold is exact. The power is whole and at most 100.
 template <FloatPack P>
-WEFT_INLINE P exp_of_twofold(Twofold<P> x, P power = {}) {
+WEFT_INLINE P exp_of_twofold(Twofold<P> x, P power) {
   const P bound = per_type<P>(110, 900);
   const P high = at_most(at_least(x.high, -bound), bound);
-  const P n = round_product(high, one_over_ln2).value;
+  const P n = round_product(high, 1 / ln2).value;
   const P low = select(abs(x.high) < bound, x.low, P{});
   const auto [r, r_low] = ordered_sum(subtract_multiple(high, n, ln2_high<P>), subtract_multiple(low, n, ln2_low<P>));
   const auto [linear, linear_low] = ordered_sum(like<P>(1), r);
@@ -46,7 +43,7 @@ WEFT_INLINE P exp_of_twofold(Twofold<P> x, P power = {}) {
 template <FloatPack P>
 WEFT_INLINE P exp10(P x) {
   const auto [high, low] = exact_product(x, like<P>(2.302585092994046));
-  return exp_of_twofold<P>({high, mul_add(x, per_type<P>(-3.1975436520781386e-8, -2.1707562233822494e-16), low)});
+  return exp_of_twofold<P>({high, mul_add(x, per_type<P>(-3.1975436520781386e-8, -2.1707562233822494e-16), low)}, P{});
 }
 
 /// Under this size, x^2 is lost beside x.
@@ -58,11 +55,11 @@ WEFT_INLINE auto is_tiny(P x) {
 template <FloatPack P>
 WEFT_INLINE P expm1(P x) {
   const P bounded = at_most(at_least(x, like<P>(-40)), per_type<P>(89, 710));
-  const Rounded<P> n = round_product(bounded, one_over_ln2);
-  const P r = subtract_multiple(bounded, n.value, ln2_high<P>, ln2_low<P>);
+  const SmallInteger<P> n = round_product(bounded, 1 / ln2);
+  const P r = subtract_ln2(bounded, n.value);
   const P near_zero = mul_add(r * r, horner(r, Fits<typename P::Value>::expm1), r);
   // Half the result comes first, since 2^n itself may overflow.
-  const P half_power = Rounded<P>::from_shifted(n.shifted - like<P>(1)).power_of_two();
+  const P half_power = SmallInteger<P>::from_shifted(n.shifted - like<P>(1)).power_of_two();
   const P half = barrier(mul_add(half_power, near_zero, barrier(half_power - like<P>(0.5))));
   return select(is_tiny(x), x, half + half);
 }
@@ -72,8 +69,8 @@ template <FloatPack P>
 WEFT_INLINE P hyperbolic(P x, P sign) {
   using Fit = Fits<typename P::Value>;
   x = at_most(x, per_type<P>(89.6, 710.6));
-  const P n = round_product(x, one_over_ln2).value;
-  const P r = subtract_multiple(x, n, ln2_high<P>, ln2_low<P>);
+  const P n = round_product(x, 1 / ln2).value;
+  const P r = subtract_ln2(x, n);
   // Half the result comes first, since 2^(n - 1) may overflow.
   const P rising = round_small(barrier(n - like<P>(2))).power_of_two();
   const P falling = flip_sign(round_small(barrier(like<P>(-2) - at_most(n, like<P>(60)))).power_of_two(), sign);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weft/simd/math/exact.hpp"
 #include "weft/simd/math/fits.hpp"
 #include "weft/simd/math/parts.hpp"
 
@@ -69,13 +70,37 @@ WEFT_INLINE P log1p_near_zero(P f) {
 template <FloatPack P>
 WEFT_INLINE P log(P x) {
   const auto [mantissa, exponent] = factor(x);
-  return mul_add(exponent, like<P>(0.6931471805599453), log1p_near_zero(barrier(mantissa - like<P>(1))));
+  return mul_add(exponent, like<P>(ln2), log1p_near_zero(barrier(mantissa - like<P>(1))));
+}
+
+/// ln x to about 65 bits, for double lanes.
+template <FloatPack P>
+WEFT_INLINE Twofold<P> log_as_twofold(P x) {
+  const P one = like<P>(1);
+  const auto [mantissa, exponent] = factor(x);
+  // ln(1 + f) is 2 s + 2 s^3 / 3 + ..., where s = f / (2 + f). Those two terms need twice the precision.
+  const P f = barrier(mantissa - one);
+  const Twofold<P> divisor = ordered_sum(like<P>(2), f);
+  const P s = barrier(f / divisor.high);
+  const Twofold<P> back = exact_product(s, divisor.high);
+  const P twice_s_low = mul_add(-s, divisor.low, barrier(f - back.high) - back.low) * (one - s);
+  const auto [z, z_low] = exact_product(s, s);
+  const auto [cube, cube_low] = exact_product(z, s);
+  const Twofold<P> second = exact_product(cube, like<P>(2.0 / 3));
+  P rest = mul_add(mul_add(z_low, s, cube_low), like<P>(2.0 / 3), second.low);
+  rest = mul_add(twice_s_low, mul_add(z, z + one, one), rest);
+  rest = mul_add(cube, mul_add(z, horner(z, Fits<double>::long_atanh), like<P>(0x1p-53 / 3)), rest);
+
+  const Twofold<P> leading = ordered_sum(exponent * like<P>(ln2_high<P>), s + s);
+  const Twofold<P> sum = ordered_sum(leading.high, second.high);
+  const auto [high, low] = ordered_sum(sum.high, mul_add(exponent, like<P>(ln2_low<P>), leading.low + sum.low + rest));
+  return {select(abs(exponent) < infinity<P>(), high, exponent), low};
 }
 
 template <FloatPack P>
 WEFT_INLINE P log2(P x) {
   const auto [mantissa, exponent] = factor(x);
-  return mul_add(log1p_near_zero(barrier(mantissa - like<P>(1))), like<P>(1.4426950408889634), exponent);
+  return mul_add(log1p_near_zero(barrier(mantissa - like<P>(1))), like<P>(1 / ln2), exponent);
 }
 
 /// log10(2) comes in two parts, so that powers of ten give whole numbers.
@@ -95,7 +120,34 @@ WEFT_INLINE P log1p(P x) {
   const P lost = barrier(at_most(x, like<P>(0x1p60)) - barrier(at_most(sum, like<P>(0x1p60)) - like<P>(1)));
   const P scale = round_small(-at_least(at_most(exponent, like<P>(60)), like<P>(-60))).power_of_two();
   const P f = mul_add(lost, scale, barrier(mantissa - like<P>(1)));
-  return copysign(mul_add(exponent, like<P>(0.6931471805599453), log1p_near_zero(f)), x);
+  return copysign(mul_add(exponent, like<P>(ln2), log1p_near_zero(f)), x);
+}
+
+// Past `huge_argument`, x + sqrt(x^2 + 1) and x + sqrt(x^2 - 1) are 2 x, and x^2 might overflow.
+inline constexpr double huge_argument = 0x1p60;
+
+template <FloatPack P>
+WEFT_INLINE P asinh(P x) {
+  const P one = like<P>(1);
+  const P size = abs(x);
+  const auto huge = size > like<P>(huge_argument);
+  const P excess = size * size / (one + sqrt(mul_add(size, size, one)));
+  return flip_sign(log1p(size + select(huge, P{}, excess)) + select(huge, like<P>(ln2), P{}), x);
+}
+
+template <FloatPack P>
+WEFT_INLINE P acosh(P x) {
+  const P t = barrier(x - like<P>(1));
+  const auto huge = x > like<P>(huge_argument);
+  const P result = log1p(t + select(huge, P{}, sqrt(mul_add(t, t, t + t)))) + select(huge, like<P>(ln2), P{});
+  return select(t < P{}, not_a_number<P>(), result);
+}
+
+template <FloatPack P>
+WEFT_INLINE P atanh(P x) {
+  const P size = abs(x);
+  const P result = log1p((size + size) / (like<P>(1) - size)) * like<P>(0.5);
+  return select(size > like<P>(1), not_a_number<P>(), flip_sign(result, x));
 }
 
 }  // namespace weft::simd::inline WEFT_ISA

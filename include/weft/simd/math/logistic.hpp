@@ -1,57 +1,52 @@
 #pragma once
 
+#include "weft/simd/exp.hpp"
+#include "weft/simd/math/exponential.hpp"
 #include "weft/simd/math/fits.hpp"
 #include "weft/simd/math/parts.hpp"
 
-// With x = n ln 2 / 2 + r and t = tanh r, e^2x is 2^n (1 + t) / (1 - t). That quotient merges with the one in tanh and
+// With x = n ln 2 + r and t = tanh(r / 2), e^x is 2^n (1 + t) / (1 - t). That quotient merges with the one in tanh and
 // sigmoid, and t needs half the terms that e^r would.
 
 namespace weft::simd::inline WEFT_ISA {
 
-inline constexpr double two_over_ln2 = 2.8853900817779268;
-
-/// `x - n ln 2 / 2`.
-template <FloatPack P>
-WEFT_INLINE P subtract_half_ln2(P x, P n) {
-  if constexpr (is_single<P>) return subtract_multiple(x, n, 0x1.62e4p-2, 7.143034101547086e-7);
-  return subtract_multiple(x, n, 0x1.62e42feep-2, 9.541074646352939e-11);
-}
-
 template <FloatPack P>
 WEFT_INLINE P tanh(P x) {
-  const P size = at_most(abs(x), per_type<P>(10, 20));
-  const Rounded<P> n = round_product(size, two_over_ln2);
+  const P one = like<P>(1);
+  const P bound = per_type<P>(10, 20);
+  x = at_most(at_least(x, -bound), bound);
+  const SmallInteger<P> n = round_product(x, 2 / ln2);
   P t;
   if constexpr (is_single<P> && has_fma) {  // the result flattens faster than the error of a short ln 2 grows
-    t = odd_series(subtract_multiple(size, n.value, 0.34657359027997264), Fits<float>::short_tanh);
+    const P r = subtract_multiple(x, n.value, ln2 / 2);
+    const P minus_square = mul_add(r, -r, P{});  // unlike a plain product, it leads to t = -0.0 for r = -0.0
+    constexpr const auto& fit = Fits<float>::short_tanh;
+    t = mul_add(r * minus_square, polynomial(minus_square, -fit[0], fit[1]), r);
   } else {
-    t = odd_series(subtract_half_ln2(size, n.value), Fits<typename P::Value>::tanh);
+    const P r = subtract_multiple(x, n.value, ln2_high<P> / 2, ln2_low<P> / 2);
+    t = copysign(odd_series(r, Fits<typename P::Value>::tanh), r);
   }
-  const P below = barrier(n.power_of_two() - like<P>(1));
-  const P above = barrier(n.power_of_two() + like<P>(1));
-  return flip_sign(mul_add(above, t, below) / mul_add(below, t, above), x);
-}
-
-/// sigmoid(2 x).
-template <FloatPack P>
-WEFT_INLINE P sigmoid_of_twice(P x) {
-  x = at_most(at_least(x, per_type<P>(-53, -374)), per_type<P>(10, 20));
-  const P n = round_product(x, two_over_ln2).value;
-  const P r = subtract_half_ln2(x, n);
-  const P power = scale_by_power_of_two(like<P>(1), n);
-  P t;
-  if constexpr (is_single<P> && has_fma) {
-    t = odd_series(r, Fits<float>::short_tanh);
-  } else {
-    t = odd_series(r, Fits<typename P::Value>::tanh);
-  }
-  const P rising = mul_add(power, t, power);
-  return rising / (barrier(rising - t) + like<P>(1));
+  const P below = -barrier(one - n.power_of_two());  // -0.0 for n = 0, which keeps the sign of a zero x
+  const P above = barrier(one + n.power_of_two());
+  return mul_add(above, t, below) / mul_add(below, t, above);
 }
 
 template <FloatPack P>
 WEFT_INLINE P sigmoid(P x) {
-  return sigmoid_of_twice(x * like<P>(0.5));
+  x = at_most(at_least(x, per_type<P>(-105, -747)), per_type<P>(20, 40));
+  const P n = round_product(x, 1 / ln2).value;
+  const P r = subtract_ln2(x, n);
+  const P square = r * r;
+  const P r_over_t = mul_add(square, horner(square, Fits<typename P::Value>::coth), like<P>(2));
+  const P rising = scale_by_power_of_two(r_over_t + r, n);
+  return rising / (rising + barrier(r_over_t - r));
+}
+
+/// ln(1 + e^x).
+template <FloatPack P>
+WEFT_INLINE P softplus(P x) {
+  const P small = exp(-abs(x));
+  return at_least(x, P{}) + mul_add(small * small, horner(small, Fits<typename P::Value>::wide_log1p), small);
 }
 
 }  // namespace weft::simd::inline WEFT_ISA

@@ -32,6 +32,15 @@ inline constexpr unsigned mantissa_bits = LimitsOf<P>::digits - 1;
 template <class P>
 inline constexpr unsigned exponent_bias = LimitsOf<P>::max_exponent - 1;
 
+inline constexpr double pi = 3.141592653589793;
+inline constexpr double ln2 = 0.6931471805599453;
+
+/// ln 2 in two parts, of which the first has exact products with any exponent.
+template <class P>
+inline constexpr double ln2_high = is_single<P> ? 0x1.62e4p-1 : 0x1.62e42feep-1;
+template <class P>
+inline constexpr double ln2_low = is_single<P> ? 1.4286068203094172e-6 : 1.9082149292705877e-10;
+
 /// One constant for float lanes and another for double lanes.
 template <FloatPack P>
 WEFT_INLINE P per_type(double for_float, double for_double) {
@@ -78,7 +87,7 @@ WEFT_INLINE P copysign(P x, P sign) {
 /// True for -0.0 too.
 template <FloatPack P>
 WEFT_INLINE auto has_sign_bit(P x) {
-  return flip_sign(like<P>(1), x) < P{};
+  return P::Truth::of(sign_bit(x) != 0);
 }
 
 /// The polynomial with these coefficients, lowest power first.
@@ -110,35 +119,35 @@ WEFT_INLINE P odd_series(P x, const typename P::Value (&coefficients)[Terms]) {
   return mul_add(x * square, horner(square, coefficients), x);
 }
 
-/// A whole number under a quarter of `rounding_shift`. The low bits of `shifted` hold it as an integer.
+/// A whole number under a quarter of `rounding_shift`. The low bits of `shifted` hold it as an integer, plus the
+/// exponent's bias.
 template <FloatPack P>
-struct Rounded {
+struct SmallInteger {
+  static constexpr double shift = double{rounding_shift<typename P::Value>} + exponent_bias<P>;
   P value;
   P shifted;
 
   /// The barriers keep -ffast-math from cancelling the shift.
-  WEFT_INLINE static Rounded from_shifted(P sum) {
+  WEFT_INLINE static SmallInteger from_shifted(P sum) {
     const P held = barrier(sum);
-    return {barrier(held - like<P>(rounding_shift<typename P::Value>)), held};
+    return {barrier(held - like<P>(shift)), held};
   }
 
   /// 2^value, which must be a normal number.
-  WEFT_INLINE P power_of_two() const {
-    return from_bits<P>((raw_bits(shifted) << mantissa_bits<P>)+raw_bits(like<P>(1)));
-  }
+  WEFT_INLINE P power_of_two() const { return from_bits<P>(raw_bits(shifted) << mantissa_bits<P>); }
 
-  /// -0.0 if it is odd, else 0.
-  WEFT_INLINE P parity() const { return from_bits<P>(raw_bits(shifted) << (8 * sizeof(typename P::Value) - 1)); }
+  /// It modulo a power of two up to the bias.
+  WEFT_INLINE auto low_bits() const { return raw_bits(shifted) + 1U; }
 };
 
 template <FloatPack P>
-WEFT_INLINE Rounded<P> round_small(P x) {
-  return Rounded<P>::from_shifted(x + like<P>(rounding_shift<typename P::Value>));
+WEFT_INLINE SmallInteger<P> round_small(P x) {
+  return SmallInteger<P>::from_shifted(x + like<P>(SmallInteger<P>::shift));
 }
 
 template <FloatPack P>
-WEFT_INLINE Rounded<P> round_product(P x, double factor) {
-  return Rounded<P>::from_shifted(mul_add(x, like<P>(factor), like<P>(rounding_shift<typename P::Value>)));
+WEFT_INLINE SmallInteger<P> round_product(P x, double factor) {
+  return SmallInteger<P>::from_shifted(mul_add(x, like<P>(factor), like<P>(SmallInteger<P>::shift)));
 }
 
 /// `x - n * (first + second + ...)`, one part after the other.

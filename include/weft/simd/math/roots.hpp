@@ -21,7 +21,7 @@ WEFT_INLINE P rsqrt(P x) {
 template <FloatPack P>
 WEFT_INLINE P cbrt(P x) {
   const auto [mantissa, exponent] = factor(abs(x));
-  const Rounded<P> third = round_product(exponent, 1.0 / 3);
+  const SmallInteger<P> third = round_product(exponent, 1.0 / 3);
   const P reduced = mantissa * round_small(subtract_multiple(exponent, third.value, 3.0)).power_of_two();
   const auto newton_step = [&](P root) WEFT_INLINE_LAMBDA {
     return mul_add(reduced / (root * root) - root, like<P>(1.0 / 3), root);
