@@ -9,6 +9,8 @@ function(list_weak_weft_functions object result)
   # qualify a member function.
   string(REGEX MATCHALL " W _Z+N[rVKRO]*4weft[^\n]*" symbols "${table}")
   list(TRANSFORM symbols REPLACE "^ W " "")
+  # A virtual function must have one name. This one only calls the standard library.
+  list(FILTER symbols EXCLUDE REGEX "^_ZN4weft5ErrorD[012]Ev$")
   if(NOT symbols)
     message(FATAL_ERROR "${object} defines no weak function of weft, so this test would prove nothing")
   endif()

@@ -14,7 +14,7 @@ namespace weft {
 /// What weft throws: a bad shape, axis, index, option or file.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  WEFT_TAGGED explicit Error(const std::string& message) : std::runtime_error(message) {}
 };
 
 namespace detail::inline WEFT_ISA {
