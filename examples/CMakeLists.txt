@@ -5,6 +5,8 @@ function(weft_add_example name)
 endfunction()
 
 weft_add_example(demo weft::weft)
+weft_add_example(edges weft::weft)
+weft_add_example(kmeans weft::weft)
 
 if(WEFT_BUILD_EMBED)
   weft_require(CLI11)

@@ -26,8 +26,12 @@ if(NOT WEFT_TEST_ISA STREQUAL "native")
 endif()
 
 weft_add_test_variant(${variant} FLAGS ${flags} FOLDERS core simd kernels tensor ops eval io)
-weft_add_test_program(examples.demo SOURCES "${PROJECT_SOURCE_DIR}/examples/demo.cpp" LIBRARIES ${variant}.options)
+foreach(name demo edges kmeans)
+  weft_add_test_program(examples.${name} SOURCES "${PROJECT_SOURCE_DIR}/examples/${name}.cpp"
+                        LIBRARIES ${variant}.options)
+endforeach()
 weft_add_documentation_tests(${variant})
+add_subdirectory(blas)
 if(WEFT_TEST_SANITIZE)
   return()
 endif()

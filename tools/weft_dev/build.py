@@ -8,6 +8,8 @@ from weft_dev import cmake, deps, shell
 BIN = shell.BUILD / "bin"
 LIBRARIES = {
     "demo": ["xsimd"],
+    "edges": ["xsimd"],
+    "kmeans": ["xsimd"],
     "classify": ["xsimd", "nlohmann_json", "cli11", "stb"],
     "embed": ["xsimd", "nlohmann_json", "cli11"],
 }
