@@ -5,6 +5,7 @@
 
 #include "weft/kernels/copy_block.hpp"
 #include "weft/kernels/reduce.hpp"
+#include "weft/kernels/short_rows.hpp"
 #include "weft/simd/memory.hpp"
 
 // Means and variances in one pass. Values are measured from a pivot, a guess at their mean, so that nothing cancels.
@@ -75,11 +76,11 @@ struct Moments {
   T deviations;  ///< the sum of their squares
 };
 
-/// `share` is 1 / length.
+/// For a row that is not short. `share` is 1 / length.
 template <class T>
 WEFT_INLINE Moments<T> row_moments(const T* row, Index length, T share) {
   constexpr Index n = simd::lanes<T>;
-  T pivot = length < n ? row[0] : simd::sum_lanes(simd::load(row) * simd::splat(T{1} / n));
+  T pivot = simd::sum_lanes(simd::load(row) * simd::splat(T{1} / n));
   for (bool last_pass = false;; last_pass = true) {
     const auto distances = row_distances(row, length, pivot);
     const auto offset = distances.sum * simd::like<RowTotal<T>>(share);
@@ -88,6 +89,80 @@ WEFT_INLINE Moments<T> row_moments(const T* row, Index length, T share) {
     }
     pivot += offset.raw[0];
   }
+}
+
+/// Each row's totals in one lane. `pivots` has one for each lane.
+template <class T>
+WEFT_INLINE Distances<simd::Pack<T>> short_row_distances(const ShortRows<T>& rows, const T* pivots) {
+  using P = simd::Pack<T>;
+  P sums[P::size];
+  P squares[P::size];
+  rows.fold(
+      Distances<P>{},
+      [=](Distances<P>& total, Index row, P x, auto count)
+          WEFT_INLINE_LAMBDA { total.add(simd::keep_first(x - simd::splat(pivots[row]), count, P{})); },
+      [&](Index row, const Distances<P>& total) WEFT_INLINE_LAMBDA {
+        sums[row] = total.sum;
+        squares[row] = total.squares;
+      });
+  return {fold_lanes_of_each(sums, SumFold{}), fold_lanes_of_each(squares, SumFold{})};
+}
+
+/// Each row's Moments in one lane.
+template <class T>
+WEFT_NOINLINE Moments<simd::Pack<T>> short_row_moments(const ShortRows<T> rows) {
+  using P = simd::Pack<T>;
+  constexpr Index n = simd::lanes<T>;
+  const Index sample = lesser(rows.length, n);
+  const P weight = simd::splat(1 / static_cast<T>(sample));
+  P starts[n];
+  WEFT_UNROLL
+  for (Index row = 0; row < n; ++row) {
+    starts[row] = simd::load<T>(rows.data + lesser(row, rows.count - 1) * rows.step, sample) * weight;
+  }
+  P pivot = fold_lanes_of_each(starts, SumFold{});
+  const P share = simd::splat(1 / static_cast<T>(rows.length));
+  for (bool last_pass = false;; last_pass = true) {
+    T pivots[n];
+    simd::store(pivots, pivot);
+    const auto distances = short_row_distances(rows, pivots);
+    const P offset = distances.sum * share;
+    const auto centred = distances.is_centred(offset);
+    if (last_pass || simd::first_lane(!centred) >= n) return {pivot, offset, distances.deviations(offset)};
+    pivot = simd::select(centred, pivot, pivot + offset);
+  }
+}
+
+/// Stores the Moments of each of `rows` contiguous rows in three arrays.
+template <class T>
+void measure_rows(Moments<T*> to, const T* values, Index step, Index rows, Index length) {
+  constexpr Index n = simd::lanes<T>;
+  if (length <= longest_short_row<T>) {
+    for (Index row = 0; row < rows; row += n) {
+      const Index count = lesser(n, rows - row);
+      const auto moments = short_row_moments<T>({values + row * step, step, count, length});
+      simd::store(to.pivot + row, moments.pivot, count);
+      simd::store(to.offset + row, moments.offset, count);
+      simd::store(to.deviations + row, moments.deviations, count);
+    }
+    return;
+  }
+  const T share = 1 / static_cast<T>(length);
+  for (Index row = 0; row < rows; ++row) {
+    const auto moments = row_moments(values + row * step, length, share);
+    to.pivot[row] = moments.pivot;
+    to.offset[row] = moments.offset;
+    to.deviations[row] = moments.deviations;
+  }
+}
+
+/// Turns sums of squared deviations into variances, or with `Root` into standard deviations.
+template <bool Root, class T>
+void divide_deviations(T* values, Index length, T freedom) {
+  simd::for_each_vector<simd::lanes<T>>(length, [=](Index at, auto count) WEFT_INLINE_LAMBDA {
+    const auto variance = simd::load<T>(values + at, count) / simd::splat(freedom);
+    simd::store(values + at, Root ? simd::sqrt(variance) : variance, count);
+  });
 }
 
 /// The reducer that sums squared deviations from the mean.
@@ -109,15 +184,11 @@ struct DeviationReducer {
 
   static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* bytes) {
     const States states(bytes, rows);
-    const auto terms = static_cast<T>(cols);
-    const T share = 1 / terms;
-    for (Index row = 0; row < rows; ++row) {
-      const auto moments = row_moments(reinterpret_cast<const T*>(block.data) + row * block.row_step, cols, share);
-      states.deviations[row] = moments.deviations;
-      states.pivots[row] = moments.pivot;
-      states.offsets[row] = moments.offset;
-      states.terms[row] = terms;
-    }
+    measure_rows<T>({states.pivots, states.offsets, states.deviations}, reinterpret_cast<const T*>(block.data),
+                    block.row_step, rows, cols);
+    simd::for_each_vector<n>(rows, [=](Index row, auto count) WEFT_INLINE_LAMBDA {
+      simd::store(states.terms + row, simd::like<P>(cols), count);
+    });
   }
 
   static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* bytes) {

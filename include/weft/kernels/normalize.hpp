@@ -22,19 +22,16 @@ struct NormPlan {
   const T* beta;   ///< may be null
 };
 
+/// `1 / sqrt(variance + eps)`, where `share` is 1 / the number of terms.
+template <class P, class T>
+WEFT_INLINE P inverse_deviation(P deviations, T share, T eps) {
+  return simd::like<P>(1) / simd::sqrt(simd::mul_add(deviations, simd::like<P>(share), simd::like<P>(eps)));
+}
+
 /// Takes a row's `x` to `(x - pivot) * scale + shift`.
 template <class T>
 struct Standardizer {
   T pivot, scale, shift;
-
-  /// `share` is 1 / length.
-  WEFT_INLINE static Standardizer of(const T* row, Index length, T share, const NormPlan<T>& plan) {
-    const Moments<T> moments = plan.centred ? row_moments(row, length, share)
-                                            : Moments<T>{0, 0, row_distances<T>(row, length, 0).squares.raw[0]};
-    const auto lanes = [](T value) WEFT_INLINE_LAMBDA { return simd::like<RowTotal<T>>(value); };
-    const T scale = 1 / simd::sqrt(simd::mul_add(lanes(moments.deviations), lanes(share), lanes(plan.eps))).raw[0];
-    return {moments.pivot, scale, plan.centred ? -moments.offset * scale : -T{0}};
-  }
 
   /// `gamma(at, count)` and `beta(at, count)` give a vector each.
   WEFT_INLINE void apply(T* out, const T* in, Index length, auto gamma, auto beta) const {
@@ -75,21 +72,61 @@ WEFT_INLINE void write_normalized(T* out, const T* in, const Standardizer<T>& ro
   }
 }
 
+/// The sum of each row's squares in one lane.
 template <class T>
-WEFT_NOINLINE void normalize_rows(T* out, const T* in, Index begin, Index end, const NormPlan<T> plan) {
+WEFT_INLINE simd::Pack<T> short_row_squares(const ShortRows<T>& rows) {
+  using P = simd::Pack<T>;
+  P squares[P::size];
+  rows.fold(
+      P{}, [](P& total, Index /*row*/, P x, auto /*count*/) WEFT_INLINE_LAMBDA { total = simd::mul_add(x, x, total); },
+      [&](Index row, P total) WEFT_INLINE_LAMBDA { squares[row] = total; });
+  return fold_lanes_of_each(squares, SumFold{});
+}
+
+template <class T>
+WEFT_NOINLINE void normalize_short_rows(T* out, const T* in, Index begin, Index end, const NormPlan<T> plan) {
+  using P = simd::Pack<T>;
+  constexpr Index n = simd::lanes<T>;
   const Index length = plan.channels * plan.run;
   const T share = 1 / static_cast<T>(length);
-  // A row's statistics end in slow steps across lanes. Measuring some rows ahead of the writing overlaps those steps.
-  constexpr Index room = 8;
-  const Index ahead = greater(1, lesser(room - 1, 512 / length));
-  Standardizer<T> waiting[room];
   Index group = begin % plan.groups;
-  for (Index row = begin; row < end + ahead; ++row) {
-    if (row < end) waiting[row % room] = Standardizer<T>::of(in + row * length, length, share, plan);
-    if (const Index due = row - ahead; due >= begin) {
-      write_normalized(out + due * length, in + due * length, waiting[due % room], plan, group * plan.channels);
+  for (Index first = begin; first < end; first += n) {
+    const ShortRows<T> rows = {in + first * length, length, lesser(n, end - first), length};
+    T pivots[n];
+    T scales[n];
+    T shifts[n];
+    const auto moments = plan.centred ? short_row_moments(rows) : Moments<P>{{}, {}, short_row_squares(rows)};
+    const P scale = inverse_deviation(moments.deviations, share, plan.eps);
+    simd::store(pivots, moments.pivot);
+    simd::store(scales, scale);
+    simd::store(shifts, plan.centred ? -moments.offset * scale : -P{});
+    for (Index row = 0; row < rows.count; ++row) {
+      const Index at = (first + row) * length;
+      write_normalized<T>(out + at, in + at, {pivots[row], scales[row], shifts[row]}, plan, group * plan.channels);
       group = group + 1 == plan.groups ? 0 : group + 1;
     }
+  }
+}
+
+template <class T>
+WEFT_NOINLINE void normalize_long_rows(T* out, const T* in, Index begin, Index end, const NormPlan<T> plan) {
+  const Index length = plan.channels * plan.run;
+  const T share = 1 / static_cast<T>(length);
+  // A row's statistics end in slow steps across lanes. Measuring one row ahead of the writing overlaps those steps.
+  Standardizer<T> due{};
+  for (Index row = begin; row <= end; ++row) {
+    Standardizer<T> next{};
+    if (row < end) {
+      const T* values = in + row * length;
+      const auto moments = plan.centred ? row_moments(values, length, share)
+                                        : Moments<T>{0, 0, row_distances<T>(values, length, 0).squares.raw[0]};
+      const T scale = inverse_deviation(simd::like<RowTotal<T>>(moments.deviations), share, plan.eps).raw[0];
+      next = {moments.pivot, scale, plan.centred ? -moments.offset * scale : -T{0}};
+    }
+    if (const Index last = row - 1; last >= begin) {
+      write_normalized(out + last * length, in + last * length, due, plan, last % plan.groups * plan.channels);
+    }
+    due = next;
   }
 }
 
@@ -108,9 +145,30 @@ WEFT_NOINLINE void normalize(const Array& out, const Array& in, const NormPlan<T
   const Index count = in.count();
   const bool direct = out.layout.is_contiguous();
   T* result = direct ? out.as<T>() : scratch.take<T>(count);
-  parallel_for(count / (plan.channels * plan.run), static_cast<double>(count) * 4 / simd::lanes<T>,
+  const Index length = plan.channels * plan.run;
+  const auto normalize_rows = length <= longest_short_row<T> ? normalize_short_rows<T> : normalize_long_rows<T>;
+  parallel_for(count / length, static_cast<double>(count) * 4 / simd::lanes<T>,
                [&](Index begin, Index end) { normalize_rows(result, values, begin, end, plan); });
   if (!direct) copy<T>(out, array_of(result, out.shape()));
+}
+
+/// The mean and `inverse_deviation` of each row of `length` elements.
+template <class T>
+WEFT_NOINLINE void norm_statistics(T* means, T* inverses, const Array& in, Index length, T eps) {
+  Scratch scratch;
+  const T* values = dense_elements<T>(scratch, in);
+  const Index rows = in.count() / length;
+  T* offsets = scratch.take<T>(rows);
+  const T share = 1 / static_cast<T>(length);
+  parallel_for(rows, static_cast<double>(in.count()) * 2 / simd::lanes<T>, [&](Index begin, Index end) {
+    measure_rows<T>({means + begin, offsets + begin, inverses + begin}, values + begin * length, length, end - begin,
+                    length);
+    simd::for_each_vector<simd::lanes<T>>(end - begin, [=](Index at, auto count) WEFT_INLINE_LAMBDA {
+      const Index row = begin + at;
+      simd::store(means + row, simd::load<T>(means + row, count) + simd::load<T>(offsets + row, count), count);
+      simd::store(inverses + row, inverse_deviation(simd::load<T>(inverses + row, count), share, eps), count);
+    });
+  });
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 
 #include "weft/core/array.hpp"
@@ -10,15 +11,14 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-inline constexpr Index slice_columns_at_once = 256;
-
 /// In both functions `out` may be `in`.
 template <class T>
 struct SliceKernel {
   /// Each slice is a dense row.
   void (*rows)(T* out, const T* in, Index rows, Index length);
-  /// Each slice is one of at most `slice_columns_at_once` neighbouring columns.
+  /// Each slice is one of at most `most_columns` neighbouring columns.
   void (*columns)(T* out, const T* in, Index length, Index step, Index cols);
+  Index most_columns;
   double cycles;  ///< roughly, for one vector
 };
 
@@ -26,13 +26,13 @@ struct SliceKernel {
 template <class T>
 void run_on_slices(const SliceKernel<T>& kernel, T* out, const T* in, Index outer, Index length, Index inner) {
   const double cycles = static_cast<double>(outer * length * inner) * kernel.cycles / simd::lanes<T>;
-  const Index blocks = ceil_div(inner, slice_columns_at_once);
+  const Index blocks = ceil_div(inner, kernel.most_columns);
   parallel_for(outer * blocks, cycles, [=](Index begin, Index end) {
     if (inner == 1) return kernel.rows(out + begin * length, in + begin * length, end - begin, length);
     for (Index block = begin; block < end; ++block) {
-      const Index col = block % blocks * slice_columns_at_once;
+      const Index col = block % blocks * kernel.most_columns;
       const Index offset = block / blocks * length * inner + col;
-      kernel.columns(out + offset, in + offset, length, inner, lesser(slice_columns_at_once, inner - col));
+      kernel.columns(out + offset, in + offset, length, inner, lesser(kernel.most_columns, inner - col));
     }
   });
 }
@@ -41,6 +41,14 @@ void run_on_slices(const SliceKernel<T>& kernel, T* out, const T* in, Index oute
 template <class T>
 WEFT_NOINLINE void map_slices(const Array& out, const Array& in, AxisSet axes, const SliceKernel<T>& kernel) {
   if (in.count() == 0) return;
+  constexpr Index few = simd::lanes<T> / 2;
+  if (std::has_single_bit(axes) && in.layout.is_contiguous() && out.layout.is_contiguous()) {
+    Index sizes[3] = {1, 1, 1};
+    for (std::size_t axis = 0; axis < in.rank(); ++axis)
+      sizes[holds(axes, axis) ? 1 : (axes >> axis != 0 ? 0 : 2)] *= in.shape()[axis];
+    if (sizes[sizes[2] == 1 ? 1 : 2] >= few)
+      return run_on_slices(kernel, out.as<T>(), in.as<const T>(), sizes[0], sizes[1], sizes[2]);
+  }
   // In memory order, the kept axes before the first reduced one, the reduced axes, and the remaining kept axes.
   Dims groups[3];
   Index sizes[3] = {1, 1, 1};
@@ -51,7 +59,6 @@ WEFT_NOINLINE void map_slices(const Array& out, const Array& in, AxisSet axes, c
     sizes[group] *= in.shape()[number];
   }
   // Whichever of the last two groups runs along the vectors must be long enough to fill them.
-  constexpr Index few = simd::lanes<T> / 2;
   const bool as_rows = sizes[2] < few && sizes[1] >= few;
   const bool as_columns = sizes[2] < few && !as_rows;
   Dims order;

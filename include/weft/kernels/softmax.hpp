@@ -89,12 +89,14 @@ void softmax_rows(T* out, const T* in, Index rows, Index length) {
   }
 }
 
-/// Softmax down each of at most `slice_columns_at_once` neighbouring columns.
+inline constexpr Index softmax_columns_at_once = 256;
+
+/// Softmax down each of at most `softmax_columns_at_once` neighbouring columns.
 template <class T, bool Log>
 void softmax_columns(T* out, const T* in, Index length, Index step, Index cols) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
-  constexpr Index vectors = slice_columns_at_once / n;
+  constexpr Index vectors = softmax_columns_at_once / n;
   P peaks[vectors];
   P sums[vectors];
   P totals[vectors];
@@ -144,7 +146,7 @@ void softmax_columns(T* out, const T* in, Index length, Index step, Index cols) 
 /// Softmax or its logarithm, jointly over `axes`. `out` may be the same elements as `in`.
 template <class T, bool Log = false>
 void softmax(const Array& out, const Array& in, AxisSet axes) {
-  map_slices<T>(out, in, axes, {softmax_rows<T, Log>, softmax_columns<T, Log>, 10});
+  map_slices<T>(out, in, axes, {softmax_rows<T, Log>, softmax_columns<T, Log>, softmax_columns_at_once, 10});
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

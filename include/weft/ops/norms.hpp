@@ -13,7 +13,6 @@
 #include "weft/kernels/normalize.hpp"
 #include "weft/ops/batch_norm.hpp"
 #include "weft/ops/cast.hpp"
-#include "weft/ops/reductions.hpp"
 
 // The norms that measure their own statistics.
 
@@ -38,7 +37,9 @@ struct TrailingRows {
   /// Checks x, and gives the shape that gamma and beta must have.
   const Dims& parameter_shape(const Dims& x) const {
     const std::size_t count = normalized.size();
-    if (count == 0 || count > x.size() || x.part(x.size() - count, x.size()) != normalized) {
+    bool fits = count > 0 && count <= x.size();
+    for (std::size_t skip = 0; fits && skip < count; ++skip) fits = x.back(skip) == normalized.back(skip);
+    if (!fits) {
       fail(name, "normalized_shape ", normalized, " must be one or more of the last extents of ", x);
     }
     if (normalized.product() == 0) fail(name, "normalized_shape ", normalized, " has no elements");
@@ -82,11 +83,16 @@ struct RowNorm : Operator {
   }
 
   template <class... Parameters>
-  Dims shape(const Dims& x, const Parameters&... parameters) const {
+  void check(const Dims& x, const Parameters&... parameters) const {
     if (!(eps >= 0)) fail(name, "eps must not be negative, but is ", eps);
     [[maybe_unused]] const Dims& wanted = rows.parameter_shape(x);
     ((parameters == wanted ? void() : fail(name, "gamma and beta must have shape ", wanted, ", not ", parameters)),
      ...);
+  }
+
+  template <class... Parameters>
+  Dims shape(const Dims& x, const Parameters&... parameters) const {
+    check(x, parameters...);
     return x;
   }
 
@@ -166,18 +172,25 @@ struct NormStatistics {
 /// The statistics that `layer_norm` applies, as tensors in which the normalised axes have extent 1.
 template <Expr X>
 auto layer_norm_statistics(const X& x, const Dims& normalized_shape, NormOptions options = {}) {
-  // Building the norm checks the arguments.
-  [[maybe_unused]] const auto norm = weft::layer_norm(x, normalized_shape, options);
-  if constexpr (detail::AnyInvalid<decltype(norm)>) {
+  using T = value_t<X>;
+  using Statistics = NormStatistics<Tensor<T, rank_v<X>>>;
+  if constexpr (detail::AnyInvalid<decltype(weft::layer_norm(x, normalized_shape))>) {
     return NormStatistics<Invalid>{};
+  } else if constexpr (is_short_float(dtype_v<T>)) {
+    const auto wide = weft::layer_norm_statistics(weft::cast<float>(x), normalized_shape, options);
+    return Statistics{weft::cast<T>(wide.mean), weft::cast<T>(wide.rstd)};
+  } else if constexpr (!detail::InMemory<X>) {
+    return weft::layer_norm_statistics(eval(x), normalized_shape, options);
   } else {
-    constexpr DType type = dtype_v<value_t<X>>;
-    const std::size_t kept = rank_v<X> - normalized_shape.size();
-    const auto shape = detail::reduced_shape(x.shape(), ~detail::every_axis(kept), true).template fixed<rank_v<X>>();
-    const auto rows = weft::reshape(detail::as_type<computed_in(type)>(x), {-1, normalized_shape.product()});
-    const auto shaped = [&](const auto& e) { return eval(weft::reshape(detail::as_type<type>(e), shape)); };
-    return NormStatistics<Tensor<value_t<X>, rank_v<X>>>{shaped(weft::mean(rows, 1)),
-                                                         shaped(1 / weft::sqrt(weft::var(rows, 1) + options.eps))};
+    const detail::Array values = detail::array_of(x);
+    detail::RowNorm<detail::TrailingRows<true>, false, false>{{}, {normalized_shape}, options.eps}.check(
+        values.shape());
+    Shape<rank_v<X>> shape = x.shape();
+    for (std::size_t axis = shape.size() - normalized_shape.size(); axis < shape.size(); ++axis) shape[axis] = 1;
+    Statistics result = {weft::empty<T>(shape), weft::empty<T>(shape)};
+    detail::norm_statistics<T>(result.mean.data(), result.rstd.data(), values, normalized_shape.product(),
+                               static_cast<T>(options.eps));
+    return result;
   }
 }
 

@@ -9,6 +9,7 @@
 #include "weft/kernels/log_sum_exp.hpp"
 #include "weft/kernels/moments.hpp"
 #include "weft/kernels/reducers.hpp"
+#include "weft/kernels/short_rows.hpp"
 
 // Each reduction's rule: its kernel, the type in which that works, the type that the user gets, and what no elements
 // give.
@@ -20,11 +21,12 @@ template <class ValueFold, bool Averages = false>
 struct FoldingRule {
   using Fold = ValueFold;
   template <class T>
-  using Kernel = ValueReducer<Fold, T, Averages>;
+  using Kernel = FoldReducer<Fold, T, Averages>;
   template <class T>
   static constexpr T of_nothing = Averages ? std::numeric_limits<T>::quiet_NaN() : Fold::template identity<T>;
   static constexpr bool folds_values = true, averages = Averages, finds_position = false, needs_elements = false;
   static constexpr Signs sign(Signs /*x*/) { return {}; }
+  bool operator==(const FoldingRule&) const = default;
 };
 
 template <class ValueFold>
@@ -44,15 +46,25 @@ struct MeanRule : FoldingRule<SumFold, true> {
   static constexpr DType computed(DType x) { return computed_in(result(x)); }
 };
 
-/// The sum of squared deviations from the mean, not yet rounded to a 16-bit float.
-template <bool ForStddev>
-struct DeviationRule : MeanRule {
-  static constexpr std::string_view name = ForStddev ? "stddev" : "var";
+/// The variance, or with `Root` the standard deviation, not yet rounded to a 16-bit float.
+template <bool Root>
+struct SpreadRule : MeanRule {
+  static constexpr std::string_view name = Root ? "stddev" : "var";
   template <class T>
   using Kernel = DeviationReducer<T>;
   static constexpr bool folds_values = false;
+  double correction = 0;
+
   static constexpr Signs sign(Signs /*x*/) { return Sign::non_negative; }
   static constexpr DType result(DType x) { return computed(x); }
+
+  /// Rewrites the kernel's `count` results, each of `terms` values.
+  template <class T>
+  void finish(T* results, Index count, Index terms) const {
+    const double freedom = static_cast<double>(terms) - correction;
+    divide_deviations<Root>(results, count, static_cast<T>(freedom < 0 ? 0 : freedom));
+  }
+  bool operator==(const SpreadRule&) const = default;
 };
 
 struct LogSumExpRule : MeanRule {

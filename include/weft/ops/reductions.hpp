@@ -8,11 +8,9 @@
 #include "weft/expr/node.hpp"
 #include "weft/kernels/map.hpp"
 #include "weft/kernels/small_reduce.hpp"
-#include "weft/ops/arithmetic.hpp"
 #include "weft/ops/axes.hpp"
 #include "weft/ops/bounds.hpp"
 #include "weft/ops/cast.hpp"
-#include "weft/ops/math.hpp"
 #include "weft/ops/reduction_rules.hpp"
 #include "weft/ops/reshape.hpp"
 
@@ -61,6 +59,7 @@ struct Reduce : Operator {
   static constexpr std::string_view name = Rule::name;
   static constexpr bool folds_values = Rule::folds_values;
   AxisSet axes;
+  [[no_unique_address]] Rule rule = {};
 
   static constexpr DType type(DType x) { return Rule::finds_position ? DType::int64 : x; }
   static constexpr Signs sign(DType /*type*/, Signs x) { return Rule::sign(x); }
@@ -78,10 +77,18 @@ struct Reduce : Operator {
 
   template <class T>
   void run(const Array& out, const Dims& shape, const Source& source) const {
-    if (shape.product() > 0) {
-      reduce(out, shape, axes, source, Rule::template Kernel<T>::reducer);
-    } else if constexpr (!Rule::needs_elements) {
-      fill<T>(out, Rule::template of_nothing<T>);
+    const Reducer& reducer = Rule::template Kernel<T>::reducer;
+    if (shape.product() == 0) {
+      if constexpr (!Rule::needs_elements) fill<T>(out, Rule::template of_nothing<T>);
+    } else if constexpr (requires { rule.finish(out.as<T>(), 0, 0); }) {
+      Scratch scratch;
+      const bool direct = out.layout.is_contiguous();
+      const Array& results = direct ? out : temporary(scratch, out.type, out.shape());
+      reduce(results, shape, axes, source, reducer);
+      rule.finish(results.as<T>(), out.count(), shape.product() / out.count());
+      if (!direct) copy<T>(out, results);
+    } else {
+      reduce(out, shape, axes, source, reducer);
     }
   }
 
@@ -152,19 +159,12 @@ auto position(X&& x, const Axes& axes, Options... options) {
 template <bool Root, Expr X, class Axes, class... Options>
 WEFT_INLINE auto spread(X&& x, const Axes& axes, Correction correction, Options... options) {
   constexpr DType type = floating(dtype_v<value_t<X>>);
-  const Index count = count_of(x.shape());
-  auto deviations = reduction<DeviationRule<Root>>(std::forward<X>(x), axes, options...);
-  if constexpr (AnyInvalid<decltype(deviations)>) {
+  auto node = reduction<SpreadRule<Root>>(std::forward<X>(x), axes, options...);
+  if constexpr (AnyInvalid<decltype(node)>) {
     return Invalid{};
   } else {
-    const Index terms = count / greater(deviations.size(), 1);
-    const double freedom = static_cast<double>(terms) - correction.value;
-    auto variance = std::move(deviations) / (freedom < 0 ? 0 : freedom);
-    if constexpr (Root) {
-      return as_type<type>(weft::sqrt(std::move(variance)));
-    } else {
-      return as_type<type>(std::move(variance));
-    }
+    node.op.rule.correction = correction.value;
+    return as_type<type>(std::move(node));
   }
 }
 template <bool Root, Expr X, class Axes, class... Options>
