@@ -103,7 +103,7 @@ def torch_python() -> Path:
 def transformers_folder() -> Path:
     """A folder for the PYTHONPATH of `torch_python()` that holds transformers."""
     pins = ["transformers==5.27.1", TOKENIZERS]
-    pip: list[str | Path] = [torch_python(), "-m", "pip", "install", "--quiet", "--no-compile"]
+    pip: list[str | Path] = [torch_python(), "-m", "pip", "install", "--quiet", "--no-compile", "--root-user-action=ignore"]
     return _install_once("transformers", pins, lambda prefix: run(*pip, "--target", prefix, *pins))
 
 

@@ -60,7 +60,8 @@ def configure(isa: str = "native", compiler: str | None = None, *, sanitize: boo
     if sanitize:
         name.append("sanitized")
         options["WEFT_TEST_SANITIZE"] = "ON"
-    return cmake.configure("-".join(name), deps.header_libraries(*LIBRARIES), options)
+    prefixes = deps.header_libraries(*LIBRARIES) + (deps.openblas() if isa == "native" else [])
+    return cmake.configure("-".join(name), prefixes, options)
 
 
 def _programs_of(ctest: list[str | Path]) -> list[str]:

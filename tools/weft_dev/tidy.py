@@ -35,7 +35,7 @@ def check() -> None:
 
 
 def _configure() -> Path:
-    prefixes = deps.header_libraries(*deps.HEADER_LIBRARIES, "stb")
+    prefixes = deps.header_libraries(*deps.HEADER_LIBRARIES, "stb") + deps.openblas()
     return cmake.configure("lint", prefixes, {})
 
 
