@@ -21,6 +21,8 @@ else()
   target_link_libraries(bench_options INTERFACE weft_openmp_if_present)
 endif()
 
+add_subdirectory(accuracy)
+
 add_library(bench_rows STATIC rows.cpp operator_rows.cpp)
 target_link_libraries(bench_rows PUBLIC bench_options)
 
