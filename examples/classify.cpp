@@ -21,6 +21,7 @@ namespace {
 
 struct Arguments {
   std::string photo, weights, labels, save_input, save_logits;
+  int orientation = 1;
 };
 
 nlohmann::json load_labels(const std::string& path) {
@@ -37,7 +38,7 @@ double milliseconds(const auto& work) {
 
 void classify(const Arguments& arguments) {
   const auto labels = load_labels(arguments.labels);
-  const auto input = prepare_photo(load_photo(arguments.photo));
+  const auto input = prepare_photo(load_photo(arguments.photo, arguments.orientation));
   const ResNet18 model(weft::load_safetensors(arguments.weights));
 
   weft::Tensor<float, 2> logits;
@@ -68,6 +69,7 @@ int main(int argc, char** argv) {
   app.add_option("photo", arguments.photo, "A JPEG or PNG file")->required()->check(CLI::ExistingFile);
   app.add_option("--weights", arguments.weights, "The model's safetensors file")->required()->check(CLI::ExistingFile);
   app.add_option("--labels", arguments.labels, "A JSON file with id2label")->required()->check(CLI::ExistingFile);
+  app.add_option("--orientation", arguments.orientation, "The photo's EXIF orientation")->check(CLI::Range(1, 8));
   app.add_option("--save-input", arguments.save_input, "Writes the network's input as npy");
   app.add_option("--save-logits", arguments.save_logits, "Writes the network's output as npy");
   CLI11_PARSE(app, argc, argv);

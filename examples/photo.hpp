@@ -10,14 +10,22 @@
 #include <string>
 #include <weft/weft.hpp>
 
+/// Undoes one of EXIF's eight orientations.
+inline weft::View<const std::uint8_t, 3> upright(const weft::View<const std::uint8_t, 3>& stored, int orientation) {
+  const int mirroring = (orientation - 1) % 4;
+  const auto turned = orientation > 4 ? weft::transpose(stored, 0, 1) : stored;
+  const auto mirrored = mirroring == 1 || mirroring == 2 ? weft::flip(turned, 1) : turned;
+  return mirroring >= 2 ? weft::flip(mirrored, 0) : mirrored;
+}
+
 /// Decodes a JPEG or PNG, grey or with alpha too, to [height, width, 3].
-inline weft::Tensor<std::uint8_t, 3> load_photo(const std::string& path) {
+inline weft::Tensor<std::uint8_t, 3> load_photo(const std::string& path, int orientation) {
   int width = 0;
   int height = 0;
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(stbi_load(path.c_str(), &width, &height, nullptr, 3),
                                                          stbi_image_free);
   if (!pixels) throw std::runtime_error("cannot read " + path + " as a JPEG or PNG: " + stbi_failure_reason());
-  return weft::View<const std::uint8_t, 3>(pixels.get(), {height, width, 3});
+  return upright({pixels.get(), {height, width, 3}}, orientation);
 }
 
 /// The matrix that resamples the middle `window` of `length` pixels to `size`, with an antialiased bicubic filter.

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import timm
 import torch
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 TOLERANCE = 1e-3
 CAT_PHOTO = "chelsea.png"
@@ -18,16 +18,33 @@ CAT_CLASSES = range(281, 286)
 PHOTOS = [CAT_PHOTO, "coffee.png", "rocket.jpg", "hubble_deep_field.jpg", "camera.png", "logo.png"]
 
 
-def run_weft(program: str, photo: Path, weights: str, labels: str) -> tuple[torch.Tensor, torch.Tensor]:
+def run_weft(program: str, photo: Path, weights: str, labels: str, *options: str) -> tuple[torch.Tensor, torch.Tensor]:
     """The input that the example gave its network, as NCHW, and the logits that it got."""
     with tempfile.TemporaryDirectory() as scratch:
         saved_input, saved_logits = Path(scratch, "input.npy"), Path(scratch, "logits.npy")
         saving = ["--save-input", str(saved_input), "--save-logits", str(saved_logits)]
-        command = [program, str(photo), "--weights", weights, "--labels", labels, *saving]
+        command = [program, str(photo), "--weights", weights, "--labels", labels, *saving, *options]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         image, logits = torch.from_numpy(np.load(saved_input)), torch.from_numpy(np.load(saved_logits))
     channels_last = image.shape[-1] == 3
     return image.permute(0, 3, 1, 2) if channels_last else image, logits.flatten()
+
+
+def wrong_orientations(program: str, weights: str, labels: str) -> list[int]:
+    """The EXIF orientations that the example undoes differently from Pillow."""
+    wrong = []
+    stored = Path(str(files("skimage") / "data" / CAT_PHOTO))
+    with tempfile.TemporaryDirectory() as scratch:
+        upright = Path(scratch, "upright.png")
+        for orientation in range(2, 9):
+            photo = Image.open(stored)
+            photo.getexif()[ExifTags.Base.Orientation] = orientation
+            ImageOps.exif_transpose(photo).save(upright)
+            expected, _ = run_weft(program, upright, weights, labels)
+            image, _ = run_weft(program, stored, weights, labels, "--orientation", str(orientation))
+            if not torch.equal(image, expected):
+                wrong.append(orientation)
+    return wrong
 
 
 def main(program: str, weights: str, labels: str) -> int:
@@ -53,7 +70,10 @@ def main(program: str, weights: str, labels: str) -> int:
         elif name == CAT_PHOTO and top not in CAT_CLASSES:
             print("  FAILED: this photo shows a cat")
             failures += 1
-    print(f"{len(PHOTOS) - failures} passed, {failures} failed")
+    if wrong := wrong_orientations(program, weights, labels):
+        print(f"FAILED: EXIF orientations {wrong} do not come out upright")
+        failures += 1
+    print(f"{len(PHOTOS) + 1 - failures} passed, {failures} failed")
     return 1 if failures else 0
 
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
 #include <functional>
 #include <vector>
 #include <weft/weft.hpp>
@@ -40,7 +41,10 @@ TEST_CASE("index is the position in whatever is being computed") {
 
   table(weft::whole, weft::range(1, 3)) = weft::index<1>();
   CHECK(values(table) == List{0, 0, 1, 10, 0, 1});
-  table = weft::ones<Index>({1, 3}) + weft::index<0>();
+  auto shrunk = table;
+  shrunk = weft::ones<Index>({1, 3}) + weft::index<1>();
+  CHECK(values(shrunk) == List{1, 2, 3});
+  table() = weft::ones<Index>({1, 3}) + weft::index<0>();
   CHECK(values(table) == List{1, 1, 1, 2, 2, 2});
   CHECK_THROWS_AS(table = table + weft::index<2>(), weft::Error);
   CHECK(values(table) == List{1, 1, 1, 2, 2, 2});
@@ -64,8 +68,8 @@ TEST_CASE("a user's function gets elements in their own types, and no padding") 
   for (int length = 1; length <= 67; ++length) {
     const auto n = weft::arange<int>(1, length + 1);
     const auto x = weft::full({length}, 0.5F);
-    const auto scalars =
-        weft::eval(weft::intrinsic<double>([](int d, float v, int top) { return int{top / d} + v; }, n, x, 1000));
+    const auto scalars = weft::eval(
+        weft::intrinsic<double>([](int d, float v, int top) { return std::div(top, d).quot + v; }, n, x, 1000));
     const auto batches = weft::eval(weft::intrinsic<int>([](auto d) { return decltype(d)(1000) / d; }, n));
     for (int at = 0; at < length; ++at) {
       const int quotient = 1000 / (at + 1);

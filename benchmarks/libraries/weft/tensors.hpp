@@ -11,7 +11,7 @@ namespace bench {
 
 template <int Rank, class T = float>
 weft::Tensor<T, Rank> zeros(const Shape& shape) {
-  std::array<weft::Index, Rank> extents{};
+  weft::Shape<Rank> extents{};
   std::copy_n(shape.begin(), Rank, extents.begin());
   return weft::zeros<T>(extents);
 }

@@ -22,8 +22,9 @@ inline constexpr Index dyn = -1;
 
 inline constexpr std::size_t max_rank = 8;
 
+/// A std::array that is weft's own, so that lookup finds its `<<`.
 template <std::size_t Rank>
-using Shape = std::array<Index, Rank>;
+struct Shape : std::array<Index, Rank> {};
 
 /// One number in a braced shape or list of axes. It takes any integer, where Index would be a narrowing error.
 struct Extent {
@@ -221,3 +222,8 @@ constexpr Dims inverse_order(const Dims& order) {
 
 }  // namespace detail::inline WEFT_ISA
 }  // namespace weft
+
+template <std::size_t Rank>
+struct std::tuple_size<weft::Shape<Rank>> : std::tuple_size<std::array<weft::Index, Rank>> {};
+template <std::size_t Axis, std::size_t Rank>
+struct std::tuple_element<Axis, weft::Shape<Rank>> : std::tuple_element<Axis, std::array<weft::Index, Rank>> {};

@@ -2,6 +2,8 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
+#include <type_traits>
 
 #include "weft/core/config.hpp"
 
@@ -62,6 +64,11 @@ struct ShortFloat {
       : bits(static_cast<std::uint16_t>(Format::template encode<std::uint32_t>(value))) {}
   WEFT_INLINE constexpr operator float() const { return Format::template decode<float>(std::uint32_t{bits}); }
 
+  WEFT_INLINE constexpr ShortFloat& operator+=(float other) { return *this = float(*this) + other; }
+  WEFT_INLINE constexpr ShortFloat& operator-=(float other) { return *this = float(*this) - other; }
+  WEFT_INLINE constexpr ShortFloat& operator*=(float other) { return *this = float(*this) * other; }
+  WEFT_INLINE constexpr ShortFloat& operator/=(float other) { return *this = float(*this) / other; }
+
   using Format = std::conditional_t<ExponentBits == 5, detail::HalfFormat, detail::BrainFormat>;
 };
 
@@ -69,3 +76,35 @@ using float16 = ShortFloat<5>;
 using bfloat16 = ShortFloat<8>;
 
 }  // namespace weft
+
+/// What is not declared here, such as the rounding style and the presence of infinities, is as for float.
+template <int ExponentBits>
+class std::numeric_limits<weft::ShortFloat<ExponentBits>> : public std::numeric_limits<float> {
+  using Short = weft::ShortFloat<ExponentBits>;
+  static constexpr int mantissa_bits = 15 - ExponentBits;
+  static constexpr int infinite = ((1 << ExponentBits) - 1) << mantissa_bits;
+
+  WEFT_INLINE static constexpr Short of_bits(int bits) {
+    return __builtin_bit_cast(Short, static_cast<std::uint16_t>(bits));
+  }
+
+ public:
+  static constexpr bool is_iec559 = ExponentBits == 5;
+  static constexpr int digits = mantissa_bits + 1;
+  static constexpr int digits10 = ExponentBits == 5 ? 3 : 2;
+  static constexpr int max_digits10 = digits10 + 2;
+  static constexpr int max_exponent = 1 << (ExponentBits - 1);
+  static constexpr int min_exponent = 3 - max_exponent;
+  static constexpr int max_exponent10 = ExponentBits == 5 ? 4 : 38;
+  static constexpr int min_exponent10 = ExponentBits == 5 ? -4 : -37;
+
+  WEFT_INLINE static constexpr Short(min)() noexcept { return of_bits(1 << mantissa_bits); }
+  WEFT_INLINE static constexpr Short(max)() noexcept { return of_bits(infinite - 1); }
+  WEFT_INLINE static constexpr Short lowest() noexcept { return of_bits(0x8000 | (infinite - 1)); }
+  WEFT_INLINE static constexpr Short epsilon() noexcept { return 1.0F / (1 << mantissa_bits); }
+  WEFT_INLINE static constexpr Short round_error() noexcept { return 0.5F; }
+  WEFT_INLINE static constexpr Short infinity() noexcept { return of_bits(infinite); }
+  WEFT_INLINE static constexpr Short quiet_NaN() noexcept { return of_bits(infinite | 1 << (mantissa_bits - 1)); }
+  WEFT_INLINE static constexpr Short signaling_NaN() noexcept { return of_bits(infinite | 1); }
+  WEFT_INLINE static constexpr Short denorm_min() noexcept { return of_bits(1); }
+};

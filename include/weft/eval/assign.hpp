@@ -65,7 +65,7 @@ WEFT_NOINLINE void assign_planned(const Array& out, const E& e) {
 template <class Destination, class E>
 WEFT_INLINE void assign_checked(Destination& destination, const E& e) {
   if constexpr (has_composite<E>) {
-    assign_checked(destination, expand(e));
+    assign_checked(destination, expand_composites(e));
   } else if constexpr (SmallTensor<Destination> && is_small_tree<E>) {
     assign_small(destination, e);
   } else if constexpr (SmallTensor<Destination> && SmallSlice<E> && all_static(extents_v<E>)) {

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "weft/eval/fused_loop.hpp"
 #include "weft/eval/same_tree.hpp"
 #include "weft/eval/schedule.hpp"
 #include "weft/eval/terms.hpp"
 #include "weft/expr/node.hpp"
+#include "weft/kernels/panels.hpp"
+#include "weft/ops/cast.hpp"
 
 // Walks a tree's type and hands the schedule its formulas, inputs and producers.
 
@@ -17,6 +20,10 @@ inline constexpr std::size_t kernel_count = count_nodes<E, OpKind::tiled, OpKind
 
 template <class E>
 concept IsKernel = NodeOf<E, OpKind::tiled> || NodeOf<E, OpKind::reduction> || NodeOf<E, OpKind::whole>;
+
+template <class E>
+concept ConvertedLeaf = std::same_as<typename E::Operation, Cast<value_t<E>>> &&
+    IsStrided<decltype(slot<0>(std::declval<const E&>().operands))>;
 
 template <class E>
 concept Permutation = NodeOf<E, OpKind::view> && requires(const E& e) {
@@ -86,8 +93,23 @@ struct Lowering {
         return schedule.compute(producer(e));
       }
     } else {
+      if constexpr (ConvertedLeaf<E>) {
+        if (const std::optional<Array> kept = converted_constant(e)) return *kept;
+      }
       return schedule.compute(producer(e));
     }
+  }
+
+  /// A constant is converted once, and the result is a constant too, so that a kernel can keep its packed form.
+  template <class E, class T = value_t<E>>
+  static std::optional<Array> converted_constant(const E& e) {
+    const Array source = array_of(slot<0>(e.operands));
+    const T* values = cached_form<T>(source, "cast", static_cast<Index>(dtype_v<T>), source.count(), [&](T* form) {
+      Schedule own;
+      write<T>(own, array_of(form, source.shape()), e);
+    });
+    if (values == nullptr) return std::nullopt;
+    return array_of(values, source.shape(), row_major_strides(source.shape()), source.cache);
   }
 
   /// Appends the inputs of `term_of(e)`.

@@ -88,7 +88,8 @@ struct OperatorTermOf<Op, std::index_sequence<Position...>, Terms...> : Slot<Pos
   template <std::size_t Operand>
   static constexpr std::size_t inputs_before = ((Position < Operand ? Terms::inputs : 0) + ...);
 
-  [[no_unique_address]] Op op;
+  /// Terms are copied for each row, which a user's function with a table in it must not be.
+  [[no_unique_address]] std::conditional_t<std::is_trivially_copyable_v<Op> && sizeof(Op) <= 64, Op, const Op&> op;
 
   template <std::size_t N>
   WEFT_INLINE void start(const Stream* streams, SplatRoom* rooms, Index row) {

@@ -125,6 +125,17 @@ struct Node {
         op(operation),
         operands{{std::move(held)}...} {}
 
+  WEFT_INLINE Node(const Node&) = default;
+  WEFT_INLINE Node(Node&&) noexcept = default;
+  WEFT_INLINE ~Node() = default;
+
+  // A node may hold copies of its operands, so writing to it would silently change nothing.
+  Node& operator=(const Node&) = delete;
+  template <Operand E>
+  void operator=(const E& /*value*/) const {  // NOLINT(misc-unconventional-assign-operator)
+    static_assert(detail::never<E>, "weft: an expression cannot be written; assign to a tensor or a slice");
+  }
+
   static constexpr std::size_t rank() { return extents.size(); }
   WEFT_INLINE const Shape<extents.size()>& shape() const { return sizes; }
   WEFT_INLINE Index size() const { return detail::count_of(sizes); }

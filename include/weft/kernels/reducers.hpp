@@ -41,6 +41,7 @@ WEFT_INLINE T fold_row(const T* row, Index length) {
 /// The reducer whose state is one value: a sum, a mean, a maximum or a minimum.
 template <class Fold, class T, bool Average = false>
 struct ValueReducer {
+  static constexpr Index short_row = 4;
   static constexpr Index n = simd::lanes<T>;
 
   static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
@@ -51,7 +52,14 @@ struct ValueReducer {
       if (cols == 3) return fold_short_rows(totals, values, rows, std::make_index_sequence<3>{});
       if (cols == 4) return fold_short_rows(totals, values, rows, std::make_index_sequence<4>{});
     }
-    for (Index row = 0; row < rows; ++row) totals[row] = fold_row<Fold>(values + row * block.row_step, cols);
+    for (Index row = 0; row < rows && cols > short_row; ++row)
+      totals[row] = fold_row<Fold>(values + row * block.row_step, cols);
+    for (Index row = 0; row < rows && cols <= short_row; ++row) {  // in the same order as in a lane
+      auto total = simd::load<T, 1>(values + row * block.row_step);
+      for (Index col = 1; col < cols; ++col)
+        total = Fold{}(total, simd::load<T, 1>(values + row * block.row_step + col));
+      simd::store(totals + row, total);
+    }
   }
 
   /// Dense rows such as points or pixels, one in each lane.
@@ -101,7 +109,7 @@ struct ValueReducer {
     copy_block<T>({reinterpret_cast<T*>(out), 0, step}, {totals, 0, 1}, 1, count);
   }
 
-  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(T), 4};
+  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(T), short_row};
 };
 
 /// The reducer that finds where the maximum or minimum is, along one axis: the first on a tie, and the first NaN.

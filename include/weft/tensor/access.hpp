@@ -1,8 +1,10 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <iterator>
 #include <type_traits>
+#include <utility>
 
 #include "weft/core/subscript.hpp"
 #include "weft/tensor/concepts.hpp"
@@ -53,11 +55,13 @@ class StridedIterator {
   using difference_type = std::ptrdiff_t;
   using reference = T&;
   using pointer = T*;
-  using iterator_category = std::forward_iterator_tag;
+  using iterator_category = std::random_access_iterator_tag;
 
   WEFT_INLINE StridedIterator() = default;
   WEFT_INLINE StridedIterator(T* data, const Shape<Rank>& shape, const Shape<Rank>& strides, Index visited)
-      : data_(data), shape_(shape), strides_(strides), visited_(visited) {}
+      : data_(data), shape_(shape), strides_(strides) {
+    *this += visited;
+  }
 
   WEFT_INLINE T& operator*() const { return data_[offset_]; }
   WEFT_INLINE T* operator->() const { return data_ + offset_; }
@@ -66,19 +70,37 @@ class StridedIterator {
     ++visited_;
     for (std::size_t axis = Rank; axis-- > 0;) {
       offset_ += strides_[axis];
-      if (++position_[axis] < shape_[axis]) break;
+      if (++position_[axis] < shape_[axis] || axis == 0) break;
       offset_ -= strides_[axis] * shape_[axis];
       position_[axis] = 0;
     }
     return *this;
   }
-  WEFT_INLINE StridedIterator operator++(int) {
-    const StridedIterator before = *this;
-    ++*this;
-    return before;
+  WEFT_INLINE StridedIterator& operator+=(Index steps) {
+    visited_ += steps;
+    offset_ = 0;
+    Index rest = visited_;
+    for (std::size_t axis = Rank; axis-- > 0;) {
+      const bool wraps = axis > 0 && rest > 0;
+      position_[axis] = wraps ? rest % shape_[axis] : rest;
+      rest = wraps ? rest / shape_[axis] : 0;
+      offset_ += position_[axis] * strides_[axis];
+    }
+    return *this;
   }
 
+  WEFT_INLINE StridedIterator& operator-=(Index steps) { return *this += -steps; }
+  WEFT_INLINE StridedIterator& operator--() { return *this += -1; }
+  WEFT_INLINE StridedIterator operator++(int) { return std::exchange(*this, ++StridedIterator(*this)); }
+  WEFT_INLINE StridedIterator operator--(int) { return std::exchange(*this, *this - 1); }
+  WEFT_INLINE T& operator[](Index steps) const { return *(*this + steps); }
+
+  WEFT_INLINE friend StridedIterator operator+(StridedIterator at, Index steps) { return at += steps; }
+  WEFT_INLINE friend StridedIterator operator+(Index steps, StridedIterator at) { return at += steps; }
+  WEFT_INLINE friend StridedIterator operator-(StridedIterator at, Index steps) { return at -= steps; }
+  WEFT_INLINE difference_type operator-(const StridedIterator& other) const { return visited_ - other.visited_; }
   WEFT_INLINE bool operator==(const StridedIterator& other) const { return visited_ == other.visited_; }
+  WEFT_INLINE auto operator<=>(const StridedIterator& other) const { return visited_ <=> other.visited_; }
 
  private:
   T* data_ = nullptr;

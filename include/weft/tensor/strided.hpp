@@ -21,6 +21,9 @@ class Tensor;
 
 namespace detail {
 
+// Argument-dependent lookup on a slice searches the namespace of its tag, so that holds no functions.
+namespace keeping {
+
 // How a Strided keeps its elements alive.
 
 struct Borrowed {};
@@ -33,6 +36,10 @@ struct BorrowedSmall {
 
 struct SharedTag {};
 struct FrozenTag {};
+
+}  // namespace keeping
+
+using keeping::Borrowed, keeping::BorrowedSmall, keeping::FrozenTag, keeping::SharedTag;
 
 /// A shape of exactly Rank numbers, in braces or as a Shape.
 template <std::size_t Rank>

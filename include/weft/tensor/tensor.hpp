@@ -57,9 +57,14 @@ class Tensor {
   }
 
   /// Braces are always values, never a shape.
-  WEFT_TAGGED Tensor(detail::Braces<T, Rank> values) : Tensor(detail::Uninitialized{}, measure(values)) {
+  WEFT_TAGGED Tensor(detail::Braces<T, (Rank > 0 ? Rank : 1)> values) requires(Rank > 0)
+      : Tensor(detail::Uninitialized{}, measure(values)) {
     detail::copy_braces<Rank>(values, shape().data(), data());
   }
+
+  template <Number N>
+    requires(Rank == 0)
+  WEFT_INLINE Tensor(N value) : Tensor() { assign(*this, value); }
 
   /// A copy of the span's elements.
   template <class U, std::size_t Size>
@@ -89,15 +94,13 @@ class Tensor {
   WEFT_INLINE ~Tensor() = default;
 
   /// With the same shape it writes into the buffer that it has. With another it takes a new one, except
-  /// that a formula with `index<axis>()` is computed at the tensor's shape if it can be.
+  /// that a formula of lower rank with `index<axis>()` is computed at the tensor's shape.
   template <Expr E>
   WEFT_INLINE Tensor& operator=(const E& value) {
     if constexpr (detail::TakesAnyShape<E> && rank_v<E> < Rank) {
       assign(*this, value);
     } else if constexpr (detail::check_becomes<Tensor, E>()) {
-      if (detail::TakesAnyShape<E> && detail::may_stretch(value.shape(), shape())) {
-        if constexpr (detail::TakesAnyShape<E>) assign(*this, value);
-      } else if constexpr (is_small) {
+      if constexpr (is_small) {
         checked(value.shape());
         assign(*this, value);
       } else if (detail::same_shape(shape(), value.shape())) [[likely]] {
