@@ -65,10 +65,11 @@ W fraction_of(W x) {
   return std::frexp(x, &exponent);
 }
 
-#define MATH_ROW(name, reference, ...)                                                                     \
-  {                                                                                                        \
-#name, [](simd::Pack <T> x) { return simd::name(x); }, [](W x) -> W { return reference; }, __VA_ARGS__ \
-  }
+// clang-format off
+#define MATH_ROW(name, reference, ...) \
+  {#name, [](simd::Pack<T> x) { return simd::name(x); }, \
+   [](W x) -> W { return reference; }, __VA_ARGS__}
+// clang-format on
 #define MATH_C_ROW(name, ...) MATH_ROW(name, std::name(x), __VA_ARGS__)
 
 template <class T>

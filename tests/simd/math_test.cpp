@@ -13,6 +13,13 @@
 #include "weft/simd/math/pow.hpp"
 #include "weft/simd/math/remainder.hpp"
 
+// AddressSanitizer guards every inlined temporary, which makes this file slow to compile. Doubles touch no more memory.
+#ifdef __SANITIZE_ADDRESS__
+#define TESTED_TYPES float
+#else
+#define TESTED_TYPES float, double
+#endif
+
 namespace {
 
 namespace simd = weft::simd;
@@ -122,7 +129,7 @@ int as_power(T x) {
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("unary functions keep their bounds, whatever the other lanes hold", T, float, double) {
+TEST_CASE_TEMPLATE("unary functions keep their bounds, whatever the other lanes hold", T, TESTED_TYPES) {
   constexpr std::size_t lanes = simd::lanes<T>;
   const std::vector<T> arguments = unary_arguments<T>();
   for (const auto& function : math_table::unary_functions<T>()) {
@@ -146,7 +153,7 @@ TEST_CASE_TEMPLATE("unary functions keep their bounds, whatever the other lanes 
   }
 }
 
-TEST_CASE_TEMPLATE("functions of several arguments agree with the C library", T, float, double) {
+TEST_CASE_TEMPLATE("functions of several arguments agree with the C library", T, TESTED_TYPES) {
   using P = simd::Pack<T>;
   using W = Wider<T>;
   CHECK_CASES(1.5, simd::pow(a, b), std::pow(W{a}, W{b}));
@@ -166,11 +173,12 @@ TEST_CASE("fma rounds once where rounding through a wider type would round twice
   CHECK(simd::fma(simd::splat(1 + 0x1p-52), simd::splat(1 - 0x1p-52), simd::splat(0x1p53 + 2)).raw[0] == 0x1p53 + 2);
 }
 
-TEST_CASE("a narrow pack gets the same bits as a whole register") {
+TEST_CASE("half a register, as in a loop that also has doubles, gets the same bits as a whole one") {
   const auto check = [](auto function) {
+    constexpr std::size_t half = simd::lanes<double>;
     bool same = true;
     for (const float x : unary_arguments<float>()) {
-      same &= same_value<float>(function(simd::splat<float, 2>(x)).raw[1], function(simd::splat(x)).raw[1]);
+      same &= same_value<float>(function(simd::splat<float, half>(x)).raw[1], function(simd::splat(x)).raw[1]);
     }
     CHECK(same);
   };

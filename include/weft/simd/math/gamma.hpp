@@ -9,7 +9,7 @@
 #include "weft/simd/math/trigonometric.hpp"
 
 // Both functions work in double. From 12 on they use Stirling's series, under that the recurrence towards 2, and up to
-// -1/2 the reflection Gamma(-x) Gamma(x) = -pi / (x sin(pi x)).
+// -1/2 the reflection Gamma(-x) Gamma(x) = -pi / (x sin(pi x)). They are too long to gain from inlining.
 
 namespace weft::simd::inline WEFT_ISA {
 
@@ -54,7 +54,7 @@ WEFT_INLINE P reflection_divisor(P x) {
 }
 
 template <FloatPack P>
-WEFT_INLINE P lgamma(P x) {
+WEFT_NOINLINE P lgamma(P x) {
   if constexpr (is_single<P>) {
     return in_double([](auto wide) WEFT_INLINE_LAMBDA { return lgamma(wide); }, x);
   } else {
@@ -73,7 +73,7 @@ WEFT_INLINE P lgamma(P x) {
 }
 
 template <FloatPack P>
-WEFT_INLINE P tgamma(P x) {
+WEFT_NOINLINE P tgamma(P x) {
   if constexpr (is_single<P>) {
     return in_double([](auto wide) WEFT_INLINE_LAMBDA { return tgamma(wide); }, x);
   } else {

@@ -142,7 +142,7 @@ struct SmallInteger {
 
 template <FloatPack P>
 WEFT_INLINE SmallInteger<P> round_small(P x) {
-  return SmallInteger<P>::from_shifted(x + like<P>(SmallInteger<P>::shift));
+  return SmallInteger<P>::from_shifted(barrier(x) + like<P>(SmallInteger<P>::shift));
 }
 
 template <FloatPack P>

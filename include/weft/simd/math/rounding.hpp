@@ -6,51 +6,72 @@
 
 namespace weft::simd::inline WEFT_ISA {
 
-#if defined(__SSE4_1__) || defined(__aarch64__)
-inline constexpr bool has_rounding = true;
-#else
-inline constexpr bool has_rounding = false;
+#if defined(__aarch64__)
+// xsimd rounds through integers there, and loses the sign of -0.0.
+#define WEFT_NATIVE_ROUNDING(xsimd_name, neon_name, x)    \
+  via_xsimd(                                              \
+      [](auto batch) WEFT_INLINE_LAMBDA {                 \
+        if constexpr (is_single<P>) {                     \
+          return decltype(batch)(neon_name##_f32(batch)); \
+        } else {                                          \
+          return decltype(batch)(neon_name##_f64(batch)); \
+        }                                                 \
+      },                                                  \
+      x)
+#elif defined(__SSE4_1__)
+#define WEFT_NATIVE_ROUNDING(xsimd_name, neon_name, x) \
+  via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return xsimd::xsimd_name(batch); }, x)
 #endif
 
-/// Ties go to even.
+#ifdef WEFT_NATIVE_ROUNDING
+
 template <FloatPack P>
 WEFT_INLINE P roundeven(P x) {
-  if constexpr (has_rounding) {
-    return via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return xsimd::nearbyint(batch); }, x);
-  } else {
-    const P all_whole = per_type<P>(0x1p23, 0x1p52);
-    const P shift = select(abs(x) < all_whole, all_whole, P{});
-    return flip_sign(barrier(abs(x) + shift) - shift, x);
-  }
+  return WEFT_NATIVE_ROUNDING(nearbyint, vrndnq, x);
 }
 
 template <FloatPack P>
 WEFT_INLINE P floor(P x) {
-  if constexpr (has_rounding) {
-    return via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return xsimd::floor(batch); }, x);
-  } else {
-    const P nearest = roundeven(x);
-    return nearest - select(nearest > x, like<P>(1), P{});
-  }
+  return WEFT_NATIVE_ROUNDING(floor, vrndmq, x);
 }
 
 template <FloatPack P>
 WEFT_INLINE P ceil(P x) {
-  if constexpr (has_rounding) {
-    return via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return xsimd::ceil(batch); }, x);
-  } else {
-    return -floor(-x);
-  }
+  return WEFT_NATIVE_ROUNDING(ceil, vrndpq, x);
 }
 
 template <FloatPack P>
 WEFT_INLINE P trunc(P x) {
-  if constexpr (has_rounding) {
-    return via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return xsimd::trunc(batch); }, x);
-  } else {
-    return flip_sign(floor(abs(x)), x);
-  }
+  return WEFT_NATIVE_ROUNDING(trunc, vrndq, x);
 }
+
+#undef WEFT_NATIVE_ROUNDING
+#else
+
+template <FloatPack P>
+WEFT_INLINE P roundeven(P x) {
+  const P all_whole = per_type<P>(0x1p23, 0x1p52);
+  const P shift = select(abs(x) < all_whole, all_whole, P{});
+  return flip_sign(barrier(abs(x) + shift) - shift, x);
+}
+
+template <FloatPack P>
+WEFT_INLINE P floor(P x) {
+  const P nearest = roundeven(x);
+  return nearest - select(nearest > x, like<P>(1), P{});
+}
+
+template <FloatPack P>
+WEFT_INLINE P ceil(P x) {
+  return -floor(-x);
+}
+
+template <FloatPack P>
+WEFT_INLINE P trunc(P x) {
+  return flip_sign(floor(abs(x)), x);
+}
+
+#endif
 
 /// Ties go away from zero. Adding a whole half would carry the number just under it up to 1.
 template <FloatPack P>
