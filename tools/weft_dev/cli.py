@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from weft_dev import amalgamate, bench, build, classify, demo, embed, formatting, lint, test, verify
+from weft_dev import accuracy, amalgamate, bench, build, classify, demo, embed, formatting, lint, test, verify
 from weft_dev.shell import DevError
 
 VERBS = {
@@ -15,6 +15,7 @@ VERBS = {
     "classify": (classify, "name what a photo shows, with ResNet-18"),
     "embed": (embed, "rank sentences against a query, with MiniLM"),
     "bench": (bench, "measure weft against its peers"),
+    "accuracy": (accuracy, "measure the maths functions over all floats"),
     "lint": (lint, "run the format checks and linters"),
     "format": (formatting, "format the C++ and Python sources"),
     "amalgamate": (amalgamate, "generate single_include/weft/weft.hpp"),

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "weft/core/overlap.hpp"
+#include "weft/eval/dense.hpp"
 #include "weft/eval/lower.hpp"
 #include "weft/eval/small.hpp"
 #include "weft/eval/terms.hpp"
@@ -26,12 +27,9 @@ WEFT_INLINE bool open_flat(const E& e, Stream*& stream, const T* out, Index coun
     // A repeated value is read before anything is written.
     constexpr bool one_value = all_static(extents_v<E>) && extents_v<E>.product() == 1;
     *stream++ = {reinterpret_cast<const std::byte*>(e.data()), 0, one_value};
-    const auto from = reinterpret_cast<std::uintptr_t>(e.data());
-    const auto to = reinterpret_cast<std::uintptr_t>(out);
-    const auto length = static_cast<std::uintptr_t>(count);
-    const bool safe = from + length * sizeof(value_t<E>) <= to || to + length * sizeof(T) <= from ||
-                      (from == to && sizeof(value_t<E>) == sizeof(T));
-    return one_value || (count_of(e.shape()) == count && safe && e.is_contiguous());
+    const bool in_place = static_cast<const void*>(e.data()) == out && sizeof(value_t<E>) == sizeof(T);
+    return one_value ||
+           (count_of(e.shape()) == count && e.is_contiguous() && (in_place || lies_apart(e, count, out, count)));
   }
 }
 
@@ -75,6 +73,7 @@ WEFT_INLINE void assign_checked(Destination& destination, const E& e) {
                   !has_invariant<E>) {
       if (assign_flat(destination, e)) return;
     }
+    if (assign_dense(destination, e)) return;
     assign_planned<value_t<Destination>>(array_of(destination), e);
   }
 }

@@ -47,7 +47,12 @@ WEFT_INLINE Pack<T, N> via_xsimd(Function function, Pack<T, N> first, More... mo
 /// `a * b + c`, fused where the processor can.
 template <class T, std::size_t N>
 WEFT_INLINE Pack<T, N> mul_add(Pack<T, N> a, Pack<T, N> b, Pack<T, N> c) {
-  if constexpr (std::floating_point<T> && has_fma) {
+  // xsimd may pick an architecture without FMA for 32 bytes, such as AVX-VNNI.
+  if constexpr (is_x86 && has_fma && std::same_as<T, float> && N == 8) {
+    return {_mm256_fmadd_ps(a.raw, b.raw, c.raw)};
+  } else if constexpr (is_x86 && has_fma && std::same_as<T, double> && N == 4) {
+    return {_mm256_fmadd_pd(a.raw, b.raw, c.raw)};
+  } else if constexpr (std::floating_point<T> && has_fma) {
     return via_xsimd([](auto x, auto y, auto z) WEFT_INLINE_LAMBDA { return xsimd::fma(x, y, z); }, a, b, c);
   } else {
     return a * b + c;
@@ -56,6 +61,11 @@ WEFT_INLINE Pack<T, N> mul_add(Pack<T, N> a, Pack<T, N> b, Pack<T, N> c) {
 
 template <std::floating_point T, std::size_t N>
 WEFT_INLINE Pack<T, N> sqrt(Pack<T, N> x) {
+#ifdef __aarch64__
+  if constexpr (sizeof(T) == 4) {  // xsimd's is an estimate
+    return via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return decltype(batch)(vsqrtq_f32(batch)); }, x);
+  }
+#endif
   return via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return xsimd::sqrt(batch); }, x);
 }
 
