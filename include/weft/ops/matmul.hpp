@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weft/expr/node.hpp"
+#include "weft/kernels/dot_matmul.hpp"
 #include "weft/kernels/matmul.hpp"
 #include "weft/kernels/plain.hpp"
 #include "weft/kernels/small_matmul.hpp"
@@ -70,6 +71,27 @@ struct Matmul : MatmulRules {
     SmallMatmul<A.product() / A.back(), A.back(), B.product() / A.back()>::run(out, a, b);
   }
 };
+
+/// The default back end where the processor multiplies these narrow types as they are.
+template <class A, class B>
+struct DotMatmul : MatmulRules {
+  static constexpr OpKind kind = OpKind::tiled;
+
+  static constexpr DType type(DType /*a*/, DType b) { return accumulator(b); }
+  template <class T>
+  static void run(const Target& target, const Array& a, const Array& b) {
+    DotProduct<A, B>::run(target, a, b);
+  }
+};
+
+/// Whether DotMatmul gives the product of A and B under the contraction types `Used`, and is worth planning.
+template <class Used, class A, class B>
+constexpr bool suits_dot_matmul() {
+  constexpr DType promoted = promote(dtype_v<value_t<A>>, dtype_v<value_t<B>>);
+  return simd::has_dot<value_t<A>, value_t<B>> && Used::input == promoted &&
+         Used::accumulator == Matmul::accumulator(promoted) && rank_v<A> >= 2 && rank_v<B> == 2 &&
+         !is_small(extents_v<B>, sizeof(float));
+}
 
 /// The arrays of a product, with an axis of extent 1 wherever a vector lacks one.
 struct Matrices {
@@ -141,6 +163,9 @@ WEFT_INLINE auto matmul(A&& a, B&& b, Backend backend = {}) {
     return Invalid{};
   } else if constexpr (!Backend::template check_types<Used::input, Used::accumulator, Used::output>()) {
     return Invalid{};
+  } else if constexpr (std::same_as<Backend, Matmul> && detail::suits_dot_matmul<Used, A, B>()) {
+    return as_type<Used::output>(
+        detail::make_node(detail::DotMatmul<value_t<A>, value_t<B>>{}, std::forward<A>(a), std::forward<B>(b)));
   } else {
     // A narrow accumulator is the wide sum, wrapped or rounded.
     constexpr DType sums = Matmul::accumulator(Used::accumulator);
