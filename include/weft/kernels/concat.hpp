@@ -45,8 +45,9 @@ void concat_rows(const Array& out, std::span<const Array> parts, std::size_t axi
       U* to = out.as<U>() + row * width;
       for (const Array& part : parts) {
         const Index cols = part.shape()[axis] * unit;
-        if (cols == 0) continue;
-        copy_block<U>({to, width, 1}, {part.as<const U>() + row * cols, cols, 1}, lesser(block, end - row), cols);
+        const U* from = part.as<const U>() + row * cols;
+        for (Index line = 0; line < lesser(block, end - row); ++line)
+          copy_run<true>(to + line * width, from + line * cols, cols);
         to += cols;
       }
     }

@@ -32,6 +32,7 @@ WEFT_INLINE Index check_indices(std::string_view where, const I* indices, Index 
   // An index outside [0, extent) sets the sign of itself or of the difference. SSE2 could not compare 64-bit lanes.
   simd::Pack<I> signs{};
   simd::for_each_vector<simd::lanes<I>>(count, [&](Index first, auto lanes) WEFT_INLINE_LAMBDA {
+    prefetch_ahead(indices + first);
     const auto index = simd::load<I>(indices + first, lanes);
     signs.raw |= index.raw | (simd::splat<I>(extent - 1) - index).raw;
   });

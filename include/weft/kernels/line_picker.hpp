@@ -70,7 +70,7 @@ class LinePicker {
   }
 
  private:
-  static constexpr Index words_in_lane = sizeof(T) / sizeof(Word);
+  static constexpr Index words_in_lane = Index{Words::size} / n;
   /// With more, loading each lane by itself is quicker.
   static constexpr Index most_windows = n / 2;
 

@@ -57,7 +57,7 @@ class LinePadder {
     const bool filled = borders_ == nullptr && length_ <= 4 * simd::lanes<U>;
     if (filled) fill(to, step, rows);
     for (Index row = 0; row < rows; ++row) {
-      copy_run(to + row * step + line.first_, from[row] + line.first_source_, line.last_ - line.first_);
+      copy_run<true>(to + row * step + line.first_, from[row] + line.first_source_, line.last_ - line.first_);
     }
     if (filled) return;
     for (Index row = 0; line.borders_ == nullptr && row < rows; ++row) {

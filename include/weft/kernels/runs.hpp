@@ -12,8 +12,13 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// `to` is apart from `from`, or the same.
-template <class U>
+/// The hardware's prefetcher does not run far enough ahead of a loop that only moves or checks.
+WEFT_INLINE void prefetch_ahead(const void* address) {
+  simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(address) + 2048);
+}
+
+/// `to` is apart from `from`, or the same. `Streaming` says that what follows `from` will be read next.
+template <bool Streaming = false, class U>
 WEFT_INLINE void copy_run(U* to, const U* from, Index length) {
   constexpr Index n = simd::lanes<U>;
   if (length <= n) {
@@ -24,7 +29,10 @@ WEFT_INLINE void copy_run(U* to, const U* from, Index length) {
   const auto move = [=](Index first) WEFT_INLINE_LAMBDA { simd::store(to + first, simd::load(from + first)); };
   move(0);
   const auto misalignment = static_cast<Index>(reinterpret_cast<std::uintptr_t>(to) / sizeof(U) % n);
-  for (Index first = n - misalignment; first < length - n; first += n) move(first);
+  for (Index first = n - misalignment; first < length - n; first += n) {
+    if constexpr (Streaming) prefetch_ahead(from + first);
+    move(first);
+  }
   move(length - n);
 }
 
