@@ -60,7 +60,7 @@ struct Div : FloatingElementwise {
 };
 
 template <class Op, class... Operands>
-WEFT_INLINE auto subtraction(Operands&&... operands) {
+WEFT_INLINE auto make_subtraction(Operands&&... operands) {
   if constexpr (promoted_type<Operands...>() == DType::boolean) {
     static_assert(never<Op>, "weft: bools cannot be subtracted or negated; use != or !, or convert with weft::cast<T>");
     return Invalid{};
@@ -81,12 +81,12 @@ WEFT_INLINE auto operator+(A&& a, B&& b) {
 
 template <class A, detail::TensorOperands<A> B>
 WEFT_INLINE auto operator-(A&& a, B&& b) {
-  return detail::subtraction<detail::Sub>(std::forward<A>(a), std::forward<B>(b));
+  return detail::make_subtraction<detail::Sub>(std::forward<A>(a), std::forward<B>(b));
 }
 
 template <Expr X>
 WEFT_INLINE auto operator-(X&& x) {
-  return detail::subtraction<detail::Negate>(std::forward<X>(x));
+  return detail::make_subtraction<detail::Negate>(std::forward<X>(x));
 }
 
 /// Between bools it is "and".

@@ -55,7 +55,7 @@ struct ShiftRight : Shift {
 };
 
 template <class Op, class... Operands>
-WEFT_INLINE auto bitwise(Operands&&... operands) {
+WEFT_INLINE auto make_bitwise(Operands&&... operands) {
   constexpr DType type = promoted_type<Operands...>();
   if constexpr (type == DType::boolean && !std::is_void_v<typename Op::OnBools>) {
     return elementwise(typename Op::OnBools{}, std::forward<Operands>(operands)...);
@@ -72,11 +72,11 @@ WEFT_INLINE auto bitwise(Operands&&... operands) {
 
 inline namespace WEFT_ISA {
 
-#define WEFT_BITWISE(op, compound, Op)                                          \
-  template <class A, detail::TensorOperands<A> B>                               \
-  WEFT_INLINE auto operator op(A&& a, B&& b) {                                  \
-    return detail::bitwise<detail::Op>(std::forward<A>(a), std::forward<B>(b)); \
-  }                                                                             \
+#define WEFT_BITWISE(op, compound, Op)                                               \
+  template <class A, detail::TensorOperands<A> B>                                    \
+  WEFT_INLINE auto operator op(A&& a, B&& b) {                                       \
+    return detail::make_bitwise<detail::Op>(std::forward<A>(a), std::forward<B>(b)); \
+  }                                                                                  \
   WEFT_COMPOUND_ASSIGNMENT(compound, op)
 WEFT_BITWISE(&, &=, BitAnd)
 WEFT_BITWISE(|, |=, BitOr)
@@ -87,7 +87,7 @@ WEFT_BITWISE(>>, >>=, ShiftRight)
 
 template <Expr X>
 WEFT_INLINE auto operator~(X&& x) {
-  return detail::bitwise<detail::BitNot>(std::forward<X>(x));
+  return detail::make_bitwise<detail::BitNot>(std::forward<X>(x));
 }
 
 }  // namespace WEFT_ISA

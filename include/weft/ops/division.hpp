@@ -107,7 +107,7 @@ struct Mod : Division {
 };
 
 template <class Op, class A, class B>
-WEFT_INLINE auto division(A&& a, B&& b) {
+WEFT_INLINE auto make_division(A&& a, B&& b) {
   if constexpr (promoted_type<A, B>() == DType::boolean) {
     static_assert(never<Op>, "weft: bools have no integer division or remainder; convert them with weft::cast<T>");
     return Invalid{};
@@ -120,10 +120,10 @@ WEFT_INLINE auto division(A&& a, B&& b) {
 
 inline namespace WEFT_ISA {
 
-#define WEFT_DIVISION(name, Op)                                                  \
-  template <class A, detail::TensorOperands<A> B>                                \
-  WEFT_INLINE auto name(A&& a, B&& b) {                                          \
-    return detail::division<detail::Op>(std::forward<A>(a), std::forward<B>(b)); \
+#define WEFT_DIVISION(name, Op)                                                       \
+  template <class A, detail::TensorOperands<A> B>                                     \
+  WEFT_INLINE auto name(A&& a, B&& b) {                                               \
+    return detail::make_division<detail::Op>(std::forward<A>(a), std::forward<B>(b)); \
   }
 WEFT_DIVISION(floor_div, FloorDiv)
 WEFT_DIVISION(ceil_div, CeilDiv)

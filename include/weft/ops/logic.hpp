@@ -42,7 +42,7 @@ struct Where : Elementwise {
 };
 
 template <class Op, class... Operands>
-WEFT_INLINE auto logical(Operands&&... operands) {
+WEFT_INLINE auto make_logical(Operands&&... operands) {
   if constexpr (promoted_type<Operands...>() != DType::boolean && !AnyInvalid<Operands...>) {
     static_assert(never<Op>, "weft: &&, || and ! take bools; compare first, as in x != 0");
     return Invalid{};
@@ -79,17 +79,17 @@ inline namespace WEFT_ISA {
 
 template <class A, detail::TensorOperands<A> B>
 WEFT_INLINE auto operator&&(A&& a, B&& b) {
-  return detail::logical<detail::LogicalAnd>(std::forward<A>(a), std::forward<B>(b));
+  return detail::make_logical<detail::LogicalAnd>(std::forward<A>(a), std::forward<B>(b));
 }
 
 template <class A, detail::TensorOperands<A> B>
 WEFT_INLINE auto operator||(A&& a, B&& b) {
-  return detail::logical<detail::LogicalOr>(std::forward<A>(a), std::forward<B>(b));
+  return detail::make_logical<detail::LogicalOr>(std::forward<A>(a), std::forward<B>(b));
 }
 
 template <Expr X>
 WEFT_INLINE auto operator!(X&& x) {
-  return detail::logical<detail::LogicalNot>(std::forward<X>(x));
+  return detail::make_logical<detail::LogicalNot>(std::forward<X>(x));
 }
 
 /// `a` where the mask is true, else `b`.
