@@ -144,7 +144,7 @@ WEFT_NOINLINE void topk(T* values, Index* positions, const Array& x, std::size_t
   const Index length = x.shape()[axis];
   const Index inner = x.shape().part(axis + 1, x.rank()).product();
   const Index rows = x.count() / length;
-  parallel_for(rows, static_cast<double>(rows * (length / 4 + 50 * k)), [&](Index begin, Index end) {
+  parallel_for(rows, static_cast<double>(rows * (length + 200 * k)) / 4, [&](Index begin, Index end) {
     Scratch local;
     const Selector<Key> selector(local, length, k);
     const P reversal = simd::like<P>(largest ? 0 : -1);

@@ -58,6 +58,7 @@ struct Reduce : Operator {
   static constexpr OpKind kind = OpKind::reduction;
   static constexpr std::string_view name = Rule::name;
   static constexpr bool folds_values = Rule::folds_values;
+  static constexpr bool runs_dense = folds_values && !Rule::averages;
   AxisSet axes;
   [[no_unique_address]] Rule rule = {};
 
@@ -92,6 +93,18 @@ struct Reduce : Operator {
     }
   }
 
+  /// The trailing axes of a small tensor, straight into `out`.
+  template <class T, std::size_t Rank, class X>
+  WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& shape, const X& x) const {
+    const AxisSet kept = every_axis(rank_v<X>) & ~axes;
+    Index terms = 1;
+    for (std::size_t axis = 0; axis != rank_v<X>; ++axis) terms *= holds(axes, axis) ? x.shape()[axis] : 1;
+    if ((kept & (kept + 1)) != 0 || terms < simd::lanes<float> / 2 || count_of(x.shape()) > 16384) return false;
+    Rule::template Kernel<T>::fold_each_row({reinterpret_cast<std::byte*>(const_cast<T*>(x.data())), terms, 1},
+                                            count_of(shape), terms, 0, reinterpret_cast<std::byte*>(out));
+    return true;
+  }
+
   template <Dims X, class T>
     requires(Known != unknown_axes && folds_values)
   WEFT_INLINE static void run_small(T* out, const T* x) {
@@ -102,7 +115,7 @@ struct Reduce : Operator {
 };
 
 template <class Rule, Expr X, class Axes, class... Options>
-WEFT_INLINE auto reduction(X&& x, const Axes& axes, Options... /*options*/) {
+WEFT_INLINE auto make_reduction(X&& x, const Axes& axes, Options... /*options*/) {
   if constexpr (AnyInvalid<X>) {
     return Invalid{};
   } else if constexpr (!check_axes<Axes, rank_v<X>>()) {
@@ -119,29 +132,30 @@ WEFT_INLINE auto reduction(X&& x, const Axes& axes, Options... /*options*/) {
 }
 
 template <class Fold, Expr X, class Axes, class... Options>
-WEFT_INLINE auto extreme(X&& x, const Axes& axes, Options... options) {
-  return reduction<ExtremeRule<Fold>>(std::forward<X>(x), axes, options...);
+WEFT_INLINE auto make_extreme(X&& x, const Axes& axes, Options... options) {
+  return make_reduction<ExtremeRule<Fold>>(std::forward<X>(x), axes, options...);
 }
 template <class Fold, Expr X, class Axes, class T, class... Options>
-auto extreme(X&& x, const Axes& axes, Initial<T> initial, Options... options) {
+auto make_extreme(X&& x, const Axes& axes, Initial<T> initial, Options... options) {
   using Join = std::conditional_t<std::same_as<Fold, MaxFold>, Maximum, Minimum>;
-  return elementwise(Join{}, reduction<ExtremeRule<Fold, false>>(std::forward<X>(x), axes, options...), initial.value);
+  return elementwise(Join{}, make_reduction<ExtremeRule<Fold, false>>(std::forward<X>(x), axes, options...),
+                     initial.value);
 }
 template <class Fold, Expr X, class Axes, class T>
-auto extreme(X&& x, const Axes& axes, KeepDims keep, Initial<T> initial) {
-  return extreme<Fold>(std::forward<X>(x), axes, initial, keep);
+auto make_extreme(X&& x, const Axes& axes, KeepDims keep, Initial<T> initial) {
+  return make_extreme<Fold>(std::forward<X>(x), axes, initial, keep);
 }
 
 template <class Fold, Expr X, class Axes, class... Options>
-auto truth(X&& x, const Axes& axes, Options... options) {
-  return reduction<TruthRule<Fold>>(as_type<DType::boolean>(std::forward<X>(x)), axes, options...);
+auto make_truth(X&& x, const Axes& axes, Options... options) {
+  return make_reduction<TruthRule<Fold>>(as_type<DType::boolean>(std::forward<X>(x)), axes, options...);
 }
 
 /// Over all axes it gives the position in the flattened tensor.
 template <class Fold, Expr X, class Axes, class... Options>
-auto position(X&& x, const Axes& axes, Options... options) {
+auto make_position(X&& x, const Axes& axes, Options... options) {
   if constexpr (std::same_as<Axes, AllAxes>) {
-    auto flat = reduction<PositionRule<Fold>>(make_node(Reshape<1>{{}, {-1}}, std::forward<X>(x)), 0);
+    auto flat = make_reduction<PositionRule<Fold>>(make_node(Reshape<1>{{}, {-1}}, std::forward<X>(x)), 0);
     if constexpr (sizeof...(Options) == 0) {
       return flat;
     } else {
@@ -151,15 +165,15 @@ auto position(X&& x, const Axes& axes, Options... options) {
     static_assert(never<X>, "weft: argmax and argmin take one axis, or none for the flattened tensor");
     return Invalid{};
   } else {
-    return reduction<PositionRule<Fold>>(std::forward<X>(x), axes, options...);
+    return make_reduction<PositionRule<Fold>>(std::forward<X>(x), axes, options...);
   }
 }
 
 /// The variance, or with `Root` the standard deviation.
 template <bool Root, Expr X, class Axes, class... Options>
-WEFT_INLINE auto spread(X&& x, const Axes& axes, Correction correction, Options... options) {
+WEFT_INLINE auto make_spread(X&& x, const Axes& axes, Correction correction, Options... options) {
   constexpr DType type = floating(dtype_v<value_t<X>>);
-  auto node = reduction<SpreadRule<Root>>(std::forward<X>(x), axes, options...);
+  auto node = make_reduction<SpreadRule<Root>>(std::forward<X>(x), axes, options...);
   if constexpr (AnyInvalid<decltype(node)>) {
     return Invalid{};
   } else {
@@ -168,12 +182,12 @@ WEFT_INLINE auto spread(X&& x, const Axes& axes, Correction correction, Options.
   }
 }
 template <bool Root, Expr X, class Axes, class... Options>
-WEFT_INLINE auto spread(X&& x, const Axes& axes, Options... options) {
-  return spread<Root>(std::forward<X>(x), axes, Correction{0}, options...);
+WEFT_INLINE auto make_spread(X&& x, const Axes& axes, Options... options) {
+  return make_spread<Root>(std::forward<X>(x), axes, Correction{0}, options...);
 }
 template <bool Root, Expr X, class Axes>
-WEFT_INLINE auto spread(X&& x, const Axes& axes, KeepDims keep, Correction correction) {
-  return spread<Root>(std::forward<X>(x), axes, correction, keep);
+WEFT_INLINE auto make_spread(X&& x, const Axes& axes, KeepDims keep, Correction correction) {
+  return make_spread<Root>(std::forward<X>(x), axes, correction, keep);
 }
 
 template <class T>
@@ -203,22 +217,22 @@ inline namespace WEFT_ISA {
   }
 
 /// Bools and integers are summed and multiplied in 64 bits.
-WEFT_REDUCTION(sum, reduction<detail::SumRule>)
-WEFT_REDUCTION(prod, reduction<detail::ProductRule>)
-WEFT_REDUCTION(mean, reduction<detail::MeanRule>)
+WEFT_REDUCTION(sum, make_reduction<detail::SumRule>)
+WEFT_REDUCTION(prod, make_reduction<detail::ProductRule>)
+WEFT_REDUCTION(mean, make_reduction<detail::MeanRule>)
 /// The squared deviations from the mean, over their number less `correction(c)`.
-WEFT_REDUCTION(var, spread<false>)
-WEFT_REDUCTION(stddev, spread<true>)
+WEFT_REDUCTION(var, make_spread<false>)
+WEFT_REDUCTION(stddev, make_spread<true>)
 /// `log(sum(exp(x)))`, without overflow.
-WEFT_REDUCTION(logsumexp, reduction<detail::LogSumExpRule>)
+WEFT_REDUCTION(logsumexp, make_reduction<detail::LogSumExpRule>)
 /// NaN wins. An empty slice is an error, unless `initial(value)` is given.
-WEFT_REDUCTION(max, extreme<detail::MaxFold>)
-WEFT_REDUCTION(min, extreme<detail::MinFold>)
+WEFT_REDUCTION(max, make_extreme<detail::MaxFold>)
+WEFT_REDUCTION(min, make_extreme<detail::MinFold>)
 /// The first position on a tie, and the first NaN wins.
-WEFT_REDUCTION(argmax, position<detail::MaxFold>)
-WEFT_REDUCTION(argmin, position<detail::MinFold>)
-WEFT_REDUCTION(any, truth<detail::MaxFold>)
-WEFT_REDUCTION(all, truth<detail::MinFold>)
+WEFT_REDUCTION(argmax, make_position<detail::MaxFold>)
+WEFT_REDUCTION(argmin, make_position<detail::MinFold>)
+WEFT_REDUCTION(any, make_truth<detail::MaxFold>)
+WEFT_REDUCTION(all, make_truth<detail::MinFold>)
 #undef WEFT_REDUCTION
 
 }  // namespace WEFT_ISA
