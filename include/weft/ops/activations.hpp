@@ -133,7 +133,7 @@ WEFT_INLINE auto along_channels(Weight&& weight) {
 
 /// An elementwise node whose first operand must be floating.
 template <class Op, Expr X, class... More>
-WEFT_INLINE auto activation(const Op& op, X&& x, More... more) {
+WEFT_INLINE auto make_activation(const Op& op, X&& x, More... more) {
   if constexpr (!AnyInvalid<X> && !is_floating(dtype_v<value_t<X>>)) {
     static_assert(never<Op>, "weft: this activation needs floating elements; convert them with weft::cast<float>");
     return Invalid{};
@@ -149,43 +149,44 @@ inline namespace WEFT_ISA {
 /// `x / 2 * (1 + erf(x / sqrt(2)))`, or its approximation by tanh.
 template <Expr X>
 WEFT_INLINE auto gelu(X&& x, GeluOptions options = {}) {
-  return detail::activation(detail::Gelu{{}, options.tanh_approx}, std::forward<X>(x));
+  return detail::make_activation(detail::Gelu{{}, options.tanh_approx}, std::forward<X>(x));
 }
 
 /// `x * sigmoid(x)`.
 template <Expr X>
 WEFT_INLINE auto silu(X&& x) {
-  return detail::activation(detail::Silu{}, std::forward<X>(x));
+  return detail::make_activation(detail::Silu{}, std::forward<X>(x));
 }
 
 /// `clamp(x + 3, 0, 6) / 6`.
 template <Expr X>
 WEFT_INLINE auto hardsigmoid(X&& x) {
-  return detail::activation(detail::HardSigmoid{}, std::forward<X>(x));
+  return detail::make_activation(detail::HardSigmoid{}, std::forward<X>(x));
 }
 
 /// `x * hardsigmoid(x)`.
 template <Expr X>
 WEFT_INLINE auto hardswish(X&& x) {
-  return detail::activation(detail::HardSwish{}, std::forward<X>(x));
+  return detail::make_activation(detail::HardSwish{}, std::forward<X>(x));
 }
 
 /// `x < 0 ? scale * alpha * expm1(input_scale * x) : scale * x`.
 template <Expr X>
 WEFT_INLINE auto elu(X&& x, EluOptions options = {}) {
-  return detail::activation(detail::Elu{{}, options.alpha, options.scale, options.input_scale}, std::forward<X>(x));
+  return detail::make_activation(detail::Elu{{}, options.alpha, options.scale, options.input_scale},
+                                 std::forward<X>(x));
 }
 
 /// `log(1 + exp(beta * x)) / beta`.
 template <Expr X>
 WEFT_INLINE auto softplus(X&& x, SoftplusOptions options = {}) {
-  return detail::activation(detail::Softplus{{}, options.beta, options.threshold}, std::forward<X>(x));
+  return detail::make_activation(detail::Softplus{{}, options.beta, options.threshold}, std::forward<X>(x));
 }
 
 /// `x > 0 ? x : alpha * x`.
 template <Expr X>
 WEFT_INLINE auto leaky_relu(X&& x, double alpha = 0.01) {
-  return detail::activation(detail::LeakyRelu{}, std::forward<X>(x), alpha);
+  return detail::make_activation(detail::LeakyRelu{}, std::forward<X>(x), alpha);
 }
 
 /// `x > 0 ? x : weight * x`, where the weight has one value, or one for each position on axis 1.
@@ -194,7 +195,7 @@ auto prelu(X&& x, Weight&& weight) {
   if constexpr (detail::AnyInvalid<X, Weight>) {
     return Invalid{};
   } else if constexpr (!is_floating(dtype_v<value_t<X>>)) {
-    return detail::activation(detail::LeakyRelu{}, std::forward<X>(x));
+    return detail::make_activation(detail::LeakyRelu{}, std::forward<X>(x));
   } else if constexpr (rank_v<Weight> > 1 || !detail::fits_channels(extents_v<X>, extents_v<Weight>)) {
     static_assert(detail::never<X>, "weft::prelu: the weight needs one value, or one for each channel on axis 1");
     return Invalid{};
