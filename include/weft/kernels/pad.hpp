@@ -96,7 +96,8 @@ void pad_lines(const Array& out, const Array& x, std::size_t along, const Dims& 
   const Index unit = out.shape().part(along + 1, out.rank()).product();
   const LinePadder<U> padder(scratch, x.shape()[along], out.shape()[along], unit, before[along], mode, value);
   constexpr Index most_rows = 64;
-  const Index block = lesser(most_rows, ceil_div(2048, out.shape()[along] * unit * Index{sizeof(U)}));
+  const Index block_bytes = mode == PadMode::constant ? 2048 : 16384;  // copied borders cost a loop each
+  const Index block = lesser(most_rows, ceil_div(block_bytes, out.shape()[along] * unit * Index{sizeof(U)}));
   const Index height = x.shape()[down];
   const Index above = before[down];
   const Index to_step = out.strides()[down];

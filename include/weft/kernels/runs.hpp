@@ -29,6 +29,7 @@ WEFT_INLINE void copy_run(U* to, const U* from, Index length) {
   const auto move = [=](Index first) WEFT_INLINE_LAMBDA { simd::store(to + first, simd::load(from + first)); };
   move(0);
   const auto misalignment = static_cast<Index>(reinterpret_cast<std::uintptr_t>(to) / sizeof(U) % n);
+  WEFT_PRAGMA(GCC unroll 2)
   for (Index first = n - misalignment; first < length - n; first += n) {
     if constexpr (Streaming) prefetch_ahead(from + first);
     move(first);

@@ -51,7 +51,7 @@ class Masked {
 };
 
 template <Expr X, class... Arguments>
-WEFT_INLINE auto slice(X&& x, Arguments... arguments) {
+WEFT_INLINE auto make_slice(X&& x, Arguments... arguments) {
   if constexpr (!(SubscriptArgument<Arguments> && ...)) {
     static_assert(never<X>,
                   "weft: a subscript is an integer, range(...), whole, newaxis or ellipsis, an integer tensor, or else "
@@ -104,7 +104,7 @@ WEFT_INLINE auto whole_if_tensor(const Argument& argument) {
 
 template <class X, class... Arguments>
 auto slice_and_gather(X&& x, const Arguments&... arguments) {
-  auto sliced = slice(std::forward<X>(x), whole_if_tensor(arguments)...);
+  auto sliced = make_slice(std::forward<X>(x), whole_if_tensor(arguments)...);
   if constexpr (AnyInvalid<decltype(sliced)>) {
     return Invalid{};
   } else {
@@ -120,13 +120,13 @@ auto slice_and_gather(X&& x, const Arguments&... arguments) {
 }
 
 template <class X, class Mask>
-auto masked(X& x, Mask&& mask) {
+auto make_masked(X& x, Mask&& mask) {
   if constexpr (rank_v<X> != rank_v<Mask>) {
     static_assert(never<X>,
                   "weft: a mask must have the tensor's shape; to broadcast one, use x = where(mask, value, x)");
     return Invalid{};
   } else {
-    return Masked(slice(x), hold(std::forward<Mask>(mask)));
+    return Masked(make_slice(x), hold(std::forward<Mask>(mask)));
   }
 }
 
@@ -140,13 +140,13 @@ WEFT_INLINE decltype(auto) subscript(X&& x, Arguments&&... arguments) {
   if constexpr (detail::OneElement<rank_v<X>, Arguments...> && detail::InMemory<X>) {
     return detail::element_at<detail::checks_every_index>(x, arguments...);
   } else if constexpr (detail::OneElement<rank_v<X>, Arguments...>) {
-    return detail::slice(std::forward<X>(x), arguments...).item();
+    return detail::make_slice(std::forward<X>(x), arguments...).item();
   } else if constexpr (sizeof...(Arguments) == 1 && (detail::MaskArgument<Arguments> && ...) && detail::InMemory<X>) {
-    return detail::masked(x, std::forward<Arguments>(arguments)...);
+    return detail::make_masked(x, std::forward<Arguments>(arguments)...);
   } else if constexpr ((detail::IndexTensor<Arguments> || ...)) {
     return detail::slice_and_gather(std::forward<X>(x), arguments...);
   } else {
-    return detail::slice(std::forward<X>(x), arguments...);
+    return detail::make_slice(std::forward<X>(x), arguments...);
   }
 }
 
