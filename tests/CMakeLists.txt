@@ -40,6 +40,7 @@ weft_add_test_variant(sanitized FLAGS ${flags} ${sanitizers} FOLDERS simd kernel
 weft_add_compile_fail_tests()
 weft_add_mixed_isa_tests()
 add_subdirectory(packaging)
+add_subdirectory(conformance)
 
 # Built only on request: by ./dev lint and by ./dev amalgamate --check.
 weft_add_header_check(headers_compile_alone)

@@ -5,12 +5,26 @@ import subprocess
 import sys
 from pathlib import Path
 
-from weft_dev import accuracy, amalgamate, bench, build, classify, demo, embed, formatting, lint, test, verify
+from weft_dev import (
+    accuracy,
+    amalgamate,
+    bench,
+    build,
+    classify,
+    conformance,
+    demo,
+    embed,
+    formatting,
+    lint,
+    test,
+    verify,
+)
 from weft_dev.shell import DevError
 
 VERBS = {
     "build": (build, "build the examples into build/bin"),
     "test": (test, "build and run the tests"),
+    "conformance": (conformance, "compare every operator with PyTorch or NumPy"),
     "demo": (demo, "build and run a tour of the library"),
     "classify": (classify, "name what a photo shows, with ResNet-18"),
     "embed": (embed, "rank sentences against a query, with MiniLM"),
