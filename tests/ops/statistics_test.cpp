@@ -81,15 +81,11 @@ TEST_CASE("logsumexp, log_softmax and cumsum follow their definitions on both ax
     CHECK(values_of(weft::transpose(weft::log_softmax(x, 0))) == logs);
     CHECK(values_of(weft::log_softmax(rows, 1)) == logs);
 
-    Values totals = map_rows(values_of(rows), 0, [](Row& values) {
+    const Values totals = map_rows(values_of(rows), 0, [](Row& values) {
       std::partial_sum(values.begin(), values.end(), values.begin());
       for (long double& value : values) value = static_cast<float>(value);
     });
-    // Rows round correctly. Columns, and rows too short for a vector, keep to the last place of the largest total.
-    const long double last_place = 101.0L * length * 0x1p-23L;
-    totals.tolerance = length < 8 ? last_place : 0;
     CHECK(values_of(weft::cumsum(rows, 1)) == totals);
-    totals.tolerance = last_place;
     CHECK(values_of(weft::transpose(weft::cumsum(x, 0))) == totals);
   }
 }

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from weft_dev.shell import ROOT, run
+from weft_dev.shell import ROOT, DevError, run
 
 DEPS = ROOT / ".deps"
 
@@ -18,7 +18,6 @@ TOKENIZERS = "tokenizers==0.23.3"
 
 PYTHON_TOOLS = {
     "clang-format": "14.0.6",
-    "clang-tidy": "14.0.6",
     "cmake": "3.31.10",
     "mypy": "2.5.0",
     "ruff": "0.17.8",
@@ -83,7 +82,11 @@ def pinned_tool(name: str) -> Path:
 
 def clang_tool(name: str) -> Path:
     """clang-format or clang-tidy 14, from the machine if it has it. Other versions give other results."""
-    return Path(shutil.which(f"{name}-14") or pinned_tool(name))
+    if found := shutil.which(f"{name}-14"):
+        return Path(found)
+    if name not in PYTHON_TOOLS:  # PyPI's clang-tidy 14 lacks the compiler's own headers.
+        raise DevError(f"install {name}-14, as .ci/run does")
+    return pinned_tool(name)
 
 
 def cmake() -> Path:
@@ -103,7 +106,15 @@ def torch_python() -> Path:
 def transformers_folder() -> Path:
     """A folder for the PYTHONPATH of `torch_python()` that holds transformers."""
     pins = ["transformers==5.27.1", TOKENIZERS]
-    pip: list[str | Path] = [torch_python(), "-m", "pip", "install", "--quiet", "--no-compile", "--root-user-action=ignore"]
+    pip: list[str | Path] = [
+        torch_python(),
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-compile",
+        "--root-user-action=ignore",
+    ]
     return _install_once("transformers", pins, lambda prefix: run(*pip, "--target", prefix, *pins))
 
 

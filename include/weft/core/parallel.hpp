@@ -86,9 +86,9 @@ class SingleThreaded {
 inline constexpr double cycles_worth_a_thread = 40'000;
 
 /// The number of threads for a job that takes about `cycles` on one.
-inline int threads_for(double cycles) {
+WEFT_INLINE int threads_for(double cycles) {
+  if (cycles < 2 * cycles_worth_a_thread) return 1;
   const double useful = cycles / cycles_worth_a_thread;
-  if (useful < 2) return 1;
   const int available = thread_count();
   return useful < available ? static_cast<int>(useful) : available;
 }

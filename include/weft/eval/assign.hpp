@@ -6,6 +6,7 @@
 
 #include "weft/core/overlap.hpp"
 #include "weft/eval/dense.hpp"
+#include "weft/eval/flat.hpp"
 #include "weft/eval/lower.hpp"
 #include "weft/eval/small.hpp"
 #include "weft/eval/terms.hpp"
@@ -13,44 +14,6 @@
 
 namespace weft {
 namespace detail::inline WEFT_ISA {
-
-/// Points `stream` at each input of an elementwise tree. False unless each is one value, or is contiguous, as large as
-/// the destination, and either apart from it or the very same elements.
-template <class T, class E>
-WEFT_INLINE bool open_flat(const E& e, Stream*& stream, const T* out, Index count) {
-  if constexpr (IsNode<E>) {
-    return e.operands.apply([&](const auto&... operands)
-                                WEFT_INLINE_LAMBDA { return (open_flat(operands, stream, out, count) && ...); });
-  } else if constexpr (IsScalar<E>) {
-    return true;
-  } else {
-    // A repeated value is read before anything is written.
-    constexpr bool one_value = all_static(extents_v<E>) && extents_v<E>.product() == 1;
-    *stream++ = {reinterpret_cast<const std::byte*>(e.data()), 0, one_value};
-    const bool in_place = static_cast<const void*>(e.data()) == out && sizeof(value_t<E>) == sizeof(T);
-    return one_value ||
-           (count_of(e.shape()) == count && e.is_contiguous() && (in_place || lies_apart(e, count, out, count)));
-  }
-}
-
-/// The common small case, in one call of the fused loop and with no planning. False if it does not apply.
-template <class Destination, class E, class T = value_t<Destination>>
-WEFT_INLINE bool assign_flat(Destination& destination, const E& e) {
-  const auto term = term_of(e);
-  using Fused = FusedLoop<T, std::remove_const_t<decltype(term)>>;
-  constexpr auto too_small_for_threads = static_cast<Index>(2 * cycles_worth_a_thread / Fused::cycles);
-  Stream streams[decltype(term)::inputs + 1];
-  Stream* next = streams;
-  const Index count = destination.size();
-  if (count > too_small_for_threads || !destination.is_contiguous() || !open_flat(e, next, destination.data(), count))
-    return false;
-  if constexpr (Fused::is_light) {
-    Fused::template run_row<(decltype(term)::cost <= 5)>(term, streams, 0, destination.data(), count);
-  } else {
-    Fused::run(&term, streams, reinterpret_cast<std::byte*>(destination.data()), 0, 1, count);
-  }
-  return true;
-}
 
 template <class T, class E>
 WEFT_NOINLINE void assign_planned(const Array& out, const E& e) {
@@ -69,9 +32,9 @@ WEFT_INLINE void assign_checked(Destination& destination, const E& e) {
   } else if constexpr (SmallTensor<Destination> && SmallSlice<E> && all_static(extents_v<E>)) {
     assign_checked(destination, hold(e));
   } else {
-    if constexpr (kernel_count<E> + count_nodes<E, OpKind::view, OpKind::reshape> == 0 && !TakesAnyShape<E> &&
-                  !has_invariant<E>) {
-      if (assign_flat(destination, e)) return;
+    if constexpr (kernel_count<E> + count_nodes<E, OpKind::view, OpKind::reshape> == 0 &&
+                  (!TakesAnyShape<E> || rank_v<Destination> == 1) && !has_invariant<E>) {
+      if (assign_flat(destination, e) || assign_channels(destination, e)) return;
     }
     if (assign_dense(destination, e)) return;
     assign_planned<value_t<Destination>>(array_of(destination), e);

@@ -33,10 +33,15 @@ struct FusedLoop {
     SplatRoom rooms[Term::inputs + 1];
     term.template start<n>(inputs, rooms, row);
     if constexpr (Unrolled) {
-      for (; cols >= Index{4 * n}; cols -= Index{4 * n}) {
+      // All four are read first, or a load may wait for a store that merely shares its place in a page.
+      for (; cols >= Index{4 * n}; cols -= Index{4 * n}, out += 4 * n) {
+        const auto next = [&]() WEFT_INLINE_LAMBDA {
+          return simd::to_stored<T>(simd::convert<T, Value>(term.template next<n>(simd::Whole{})));
+        };
+        decltype(next()) values[] = {next(), next(), next(), next()};
         WEFT_UNROLL
-        for (int turn = 0; turn < 4; ++turn, out += n)
-          simd::store_elements(out, simd::convert<T, Value>(term.template next<n>(simd::Whole{})));
+        for (std::size_t turn = 0; turn < 4; ++turn)
+          simd::store(reinterpret_cast<simd::Stored<T>*>(out) + turn * n, values[turn]);
       }
     }
     for (; cols >= Index{n}; cols -= Index{n}, out += n) {
@@ -45,10 +50,12 @@ struct FusedLoop {
     if (cols > 0) simd::store_elements(out, simd::convert<T, Value>(term.template next<n>(cols)), cols);
   }
 
-  /// False unless the first input streams and each other repeats one row.
+  /// False unless the first input and the output are dense and each other repeats one row.
   WEFT_INLINE static bool run_holding(const Term& term, const Stream* inputs, std::byte* out, Index out_row_bytes,
                                       Index rows) {
     using Lane = simd::UnsignedOfSize<Term::element_sizes>;
+    constexpr Index row_bytes = held_cols * sizeof(Lane);
+    if (inputs[0].row_bytes != row_bytes || out_row_bytes != held_cols * sizeof(T)) return false;
     simd::Pack<Lane, n> held[3][Term::inputs];
     WEFT_UNROLL
     for (std::size_t input = 0; input < Term::inputs; ++input) {
@@ -58,15 +65,15 @@ struct FusedLoop {
         held[part][input] = simd::load<Lane, n>(reinterpret_cast<const Lane*>(inputs[input].data) + part * n);
       }
     }
-    const Stream first = inputs[0];
+    const std::byte* first = inputs[0].data;
     for (Index row = 0; row < rows; ++row) {
       WEFT_UNROLL
       for (std::size_t part = 0; part < 3; ++part) {
-        Stream streams[Term::inputs] = {{first.data + part * n * sizeof(Lane), first.row_bytes, false}};
+        Stream streams[Term::inputs] = {{first + part * n * sizeof(Lane), row_bytes, false}};
         WEFT_UNROLL
         for (std::size_t input = 1; input < Term::inputs; ++input)
           streams[input].data = reinterpret_cast<const std::byte*>(&held[part][input]);
-        run_row(term, streams, row, reinterpret_cast<T*>(out + row * out_row_bytes) + part * n, n);
+        run_row(term, streams, row, reinterpret_cast<T*>(out) + row * held_cols + part * n, n);
       }
     }
     return true;

@@ -52,6 +52,17 @@ struct InputTerm {
   }
 };
 
+/// Positions along an axis. They are an input like any other, but a stream without data means counting from 0.
+struct CoordinateTerm : InputTerm<Index> {
+  Index position;
+
+  template <std::size_t N, class Count>
+  WEFT_INLINE simd::Pack<Index, N> next(Count count) {
+    if (at != nullptr) return InputTerm::next<N>(count);
+    return simd::lane_numbers<Index, N>() + simd::splat<Index, N>(std::exchange(position, position + Index{N}));
+  }
+};
+
 template <class T>
 struct ScalarTerm {
   using Value = T;
@@ -120,6 +131,8 @@ WEFT_INLINE auto term_of(const E& e) {
     });
   } else if constexpr (NodeOf<E, OpKind::view>) {  // it rearranges the inputs below it instead
     return term_of(slot<0>(e.operands));
+  } else if constexpr (TakesAnyShape<E>) {
+    return CoordinateTerm{{nullptr, 0}, 0};
   } else {
     return InputTerm<value_t<E>>{nullptr, 0};
   }

@@ -10,8 +10,7 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// The error of a float total does not grow with the length: along a row it is kept in double, and down a column, where
-/// converting would be the slowest step, what rounding drops is carried along.
+/// Float totals are kept in double, as in PyTorch, so their error does not grow with the length.
 template <class T>
 struct RunningSums {
   using Wide = std::conditional_t<std::floating_point<T>, double, T>;
@@ -31,34 +30,26 @@ struct RunningSums {
   }
 
   static void columns(T* out, const T* in, Index length, Index step, Index cols) {
-    simd::Pack<T> dropped[most_columns / simd::lanes<T>];
-    simd::for_each_vector<simd::lanes<T>>(cols, [&](Index col, auto count) WEFT_INLINE_LAMBDA {
-      simd::store(out + col, simd::load<T>(in + col, count), count);
-      dropped[col / simd::lanes<T>] = simd::Pack<T>{};
-    });
-    Index row = 1;
-    for (; row + 4 <= length; row += 4) add_rows<4>(out + row * step, in + row * step, step, cols, dropped);
-    for (; row < length; ++row) add_rows<1>(out + row * step, in + row * step, step, cols, dropped);
+    P totals[most_columns / n];
+    for (Index col = 0; col < cols; col += Index{n}) totals[col / Index{n}] = P{};
+    Index row = 0;
+    for (; row + 4 <= length; row += 4) add_rows<4>(out + row * step, in + row * step, step, cols, totals);
+    for (; row < length; ++row) add_rows<1>(out + row * step, in + row * step, step, cols, totals);
   }
 
  private:
-  /// Continues from the row of `out` above these.
   template <Index Rows>
-  WEFT_INLINE static void add_rows(T* out, const T* in, Index step, Index cols, simd::Pack<T>* dropped) {
-    using Lanes = simd::Pack<T>;
-    simd::for_each_vector<simd::lanes<T>>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
-      const Lanes above = simd::load<T>(out - step + col, count);
-      Lanes sums[Rows];
-      Lanes sum = dropped[col / simd::lanes<T>];
+  WEFT_INLINE static void add_rows(T* out, const T* in, Index step, Index cols, P* totals) {
+    simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
+      P sums[Rows];
+      P& total = totals[static_cast<std::size_t>(col) / n];
       WEFT_UNROLL
-      for (Index row = 0; row < Rows; ++row) sums[row] = sum = sum + simd::load<T>(in + row * step + col, count);
-      WEFT_UNROLL
-      for (Index row = 0; row < Rows; ++row) simd::store(out + row * step + col, above + sums[row], count);
-      if constexpr (std::floating_point<T>) {  // Kahan's compensation, unless the total is infinite
-        const Lanes lost = sum - simd::barrier(simd::barrier(above + sum) - above);
-        dropped[col / simd::lanes<T>] =
-            simd::select(simd::abs(lost) < simd::splat(MinFold::identity<T>), lost, Lanes{});
+      for (Index row = 0; row < Rows; ++row) {
+        sums[row] = total = total + simd::convert<Wide, T>(simd::load<T, n>(in + row * step + col, count));
       }
+      WEFT_UNROLL
+      for (Index row = 0; row < Rows; ++row)
+        simd::store(out + row * step + col, simd::convert<T, Wide>(sums[row]), count);
     });
   }
 

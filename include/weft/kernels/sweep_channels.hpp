@@ -71,21 +71,24 @@ struct ChannelSweep {
       if constexpr (std::same_as<Fold, AverageFold>) {
         divisor = static_cast<T>(greater(1, lines.counted(count_padding) * counted_taps(across, out, count_padding)));
       }
+      const T* data = input.as<const T>();
+      const Index channels = input.shape().back();
       Index pixel = 0;
       if constexpr (std::same_as<Fold, WeightedFold>) {
         for (; list.is_ordinary() && pixel + pixels_at_once <= count; pixel += pixels_at_once) {
-          fold_pixels<pixels_at_once>(list, origin + pixel * pixel_step, pixel_step, divisor, finish, done + pixel);
+          fold_pixels<pixels_at_once>(data, channels, list, origin + pixel * pixel_step, pixel_step, divisor, finish,
+                                      done + pixel);
         }
       }
       for (; pixel < count; ++pixel) {
-        fold_pixels<1>(list, origin + pixel * pixel_step, 0, divisor, finish, done + pixel);
+        fold_pixels<1>(data, channels, list, origin + pixel * pixel_step, 0, divisor, finish, done + pixel);
       }
     }
   }
 
   template <Index Pixels>
-  WEFT_INLINE void fold_pixels(TapList<T> list, Index origin, Index pixel_step, T divisor, const Finish<T>& finish,
-                               Index row) const {
+  WEFT_INLINE static void fold_pixels(const T* data, Index channels, TapList<T> list, Index origin, Index pixel_step,
+                                      T divisor, const Finish<T>& finish, Index row) {
     const auto store = [&](Index channel, auto& totals, auto count) WEFT_INLINE_LAMBDA {
       if constexpr (std::same_as<Fold, AverageFold>) {
         change_block(totals,
@@ -93,8 +96,7 @@ struct ChannelSweep {
       }
       finish.store(row, channel, totals, count);
     };
-    fold_lanes_of<Fold, Lanes::channels, Pixels>(input.as<const T>(), origin, pixel_step, list, input.shape().back(),
-                                                 store);
+    fold_lanes_of<Fold, Lanes::channels, Pixels>(data, origin, pixel_step, list, channels, store);
   }
 };
 

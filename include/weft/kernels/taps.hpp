@@ -50,13 +50,15 @@ WEFT_INLINE void fold_taps(simd::Pack<T> (&totals)[Pixels][Vectors], const T* da
                            const TapList<T>& list, Index first_lane, Count count) {
   constexpr Index n = simd::lanes<T>;
   const auto fold_tap = [&](const Tap& tap, bool first) WEFT_INLINE_LAMBDA {
-    const T* input = data + (origin + tap.input);
+    const T* input = data + (origin + tap.input + (Along == Lanes::line_by_twos ? 2 : 1) * first_lane);
+    const T* weights = std::same_as<Fold, WeightedFold>
+                           ? list.weights + tap.weight + (Along == Lanes::channels ? first_lane : 0)
+                           : nullptr;
     WEFT_UNROLL
     for (Index v = 0; v < Index{Vectors}; ++v) {
-      const Index lane = first_lane + v * n;
+      const Index lane = v * n;
       simd::Pack<T> weight{};
       if constexpr (std::same_as<Fold, WeightedFold>) {
-        const T* weights = list.weights + tap.weight;
         weight = Along == Lanes::channels ? simd::barrier(simd::load(weights + lane)) : simd::splat(*weights);
       }
       WEFT_UNROLL
@@ -65,19 +67,20 @@ WEFT_INLINE void fold_taps(simd::Pack<T> (&totals)[Pixels][Vectors], const T* da
         if constexpr (Along == Lanes::line_by_twos) {
           x = simd::shuffle<n, simd::Every<0, 2>>(simd::load(input + 2 * lane), simd::load(input + 2 * lane + n));
         } else {
-          const T* from = input + (pixel * pixel_step + lane);
+          const T* from = input + pixel * pixel_step + lane;
           x = v + 1 == Index{Vectors} ? simd::load<T>(from, count) : simd::load(from);
         }
         if constexpr (std::same_as<Fold, WeightedFold>) {
           totals[pixel][v] = first ? weight * x : simd::mul_add(weight, x, totals[pixel][v]);
         } else {
-          totals[pixel][v] = first ? x : Fold{}(totals[pixel][v], x);
+          totals[pixel][v] = first ? x : Fold{}(x, totals[pixel][v]);  // in this order `x` needs no register
         }
       }
     }
   };
   fold_tap(list.taps[0], true);
-  for (Index tap = 1; tap < list.count; ++tap) fold_tap(list.taps[tap], false);
+  WEFT_PRAGMA(GCC unroll 2)
+  for (const Tap* tap = list.taps + 1; tap != list.taps + list.count; ++tap) fold_tap(*tap, false);
 }
 
 /// One vector of a window that is empty or very long.
