@@ -145,6 +145,13 @@ Rows statistics_rows(Size size) {
   const Index width = side * 4;
   const Tolerance one_bfloat16_place{.relative = 0x1p-7};
   return {
+      op("mean", {x}, {rows}),
+      op("max", {x}, {rows}, exact),
+      op("argmin", {x}, {rows}, exact),
+      op("any", {x}, {rows}, exact),  // of x > 5, and all of x < 5, so that every element must be read
+      op("all", {x}, {rows}, exact),
+      op("fill", {x}, x.shape, exact),
+      op("arange", {x}, size.flat(), exact),
       op("prod", {{x.shape, 0.99F, 1.01F}}, {rows}),
       op("var", {x}, {rows}),
       op("var_axis0", {x}, {columns}),

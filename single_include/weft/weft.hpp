@@ -2898,12 +2898,12 @@ struct Node {
 
   /// One element's value, or a lazy slice.
   template <class... Arguments>
-  auto operator()(Arguments... arguments) const& {
-    return subscript(*this, arguments...);
+  auto operator()(Arguments&&... arguments) const& {
+    return subscript(*this, std::forward<Arguments>(arguments)...);
   }
   template <class... Arguments>
-  auto operator()(Arguments... arguments) && {
-    return subscript(std::move(*this), arguments...);
+  auto operator()(Arguments&&... arguments) && {
+    return subscript(std::move(*this), std::forward<Arguments>(arguments)...);
   }
 
   template <class Argument>
@@ -4718,6 +4718,31 @@ WEFT_INLINE T checked_number(std::string_view where, N number) {
   return static_cast<T>(static_cast<TypeOf<computed_in(dtype_v<T>)>>(number));
 }
 
+/// `first + i * step`, computed exactly in Exact lanes and then converted.
+template <class Exact, class T>
+void count_into(T* values, Index count, Index first, Index step) {
+  constexpr std::size_t n = simd::vector_bytes / (sizeof(Exact) > sizeof(T) ? sizeof(Exact) : sizeof(T));
+  using P = simd::Pack<Exact, n>;
+  P next = simd::like<P>(first) + simd::lane_numbers<Exact, n>() * simd::like<P>(step);
+  const P stride = simd::like<P>(n) * simd::like<P>(step);
+  simd::for_each_vector<n>(count, [&](Index at, auto lanes) WEFT_INLINE_LAMBDA {
+    simd::store(values + at, simd::convert<T, Exact>(std::exchange(next, next + stride)), lanes);
+  });
+}
+
+template <class T>
+Tensor<T, 1> count_in_steps(Index count, Index first, Index step) {
+  Tensor<T, 1> result(Uninitialized{}, {count});
+  const double reach =
+      std::fabs(static_cast<double>(first)) + std::fabs(static_cast<double>(step)) * static_cast<double>(count);
+  if (sizeof(T) == 4 && reach <= INT32_MAX) {
+    count_into<std::int32_t>(result.data(), count, first, step);
+  } else {
+    count_into<std::int64_t>(result.data(), count, first, step);
+  }
+  return result;
+}
+
 template <class T, class Generate>
 Tensor<T, 1> generate(Index count, Generate value_at) {
   Tensor<T, 1> result(Uninitialized{}, {count});
@@ -4807,6 +4832,9 @@ auto arange(Start start, Stop stop, Step step = 1) {
     count = whole_numbers ? (distance - 1) / size + 1 : Wide(std::ceil(distance / size));
   }
   if (count > Wide(INT64_MAX / 2)) detail::fail("arange", "the result would have ", count, " elements");
+  if constexpr (whole_numbers && (std::floating_point<Value> || std::same_as<Value, Exact>)) {
+    return detail::count_in_steps<Value>(static_cast<Index>(count), first, stride);
+  }
   return detail::generate<Value>(static_cast<Index>(count), [=](Index at) {
     return detail::checked_number<Value>("arange", static_cast<Exact>(Wide(first) + Wide(at) * Wide(stride)));
   });
@@ -5256,6 +5284,9 @@ WEFT_INLINE Formula formula_of(const Term& term) {
 
 namespace weft::detail::inline WEFT_ISA {
 
+template <class E>
+inline constexpr bool is_one_value = all_static(extents_v<E>) && extents_v<E>.product() == 1;
+
 /// Points `stream` at each input of an elementwise tree. False unless each is one value, or is contiguous, as large as
 /// the destination, and either apart from it or the very same elements.
 template <class T, class E>
@@ -5270,10 +5301,9 @@ WEFT_INLINE bool open_flat(const E& e, Stream*& stream, const T* out, Index coun
     return is_axis(E::axis, 1);
   } else {
     // A repeated value is read before anything is written.
-    constexpr bool one_value = all_static(extents_v<E>) && extents_v<E>.product() == 1;
-    *stream++ = {reinterpret_cast<const std::byte*>(e.data()), 0, one_value};
+    *stream++ = {reinterpret_cast<const std::byte*>(e.data()), 0, is_one_value<E>};
     const bool in_place = static_cast<const void*>(e.data()) == out && sizeof(value_t<E>) == sizeof(T);
-    return one_value ||
+    return is_one_value<E> ||
            (count_of(e.shape()) == count && e.is_contiguous() && (in_place || lies_apart(e, count, out, count)));
   }
 }
@@ -5305,7 +5335,7 @@ constexpr bool has_channel_inputs() {
       return has_channel_inputs<Head, Rank, First>() && (has_channel_inputs<Tail, Rank, false>() && ...);
     }(static_cast<const E*>(nullptr));
   } else {
-    return First ? InMemory<E> && rank_v<E> == Rank : IsScalar<E> || rank_v<E> == 1;
+    return First ? InMemory<E> && rank_v<E> == Rank && !is_one_value<E> : IsScalar<E> || rank_v<E> == 1;
   }
 }
 
@@ -13487,7 +13517,6 @@ auto split_into(X&& x, std::size_t count, Index axis, const Sizes& size_of_part)
     const Index extent = x.shape()[along];
     Layout layout = x.layout();
     std::vector<decltype(derive<extents>(x, layout))> parts;
-    parts.reserve(count);
     Index taken = 0;
     while (parts.size() < count) {
       const Index size = layout.shape[along] = size_of_part(parts.size(), extent);
@@ -13512,8 +13541,9 @@ template <Expr X, std::integral Count>
 auto split(X&& x, Count count, Extent axis = 0) {
   const auto parts = static_cast<Index>(count);
   if (parts < 1) detail::fail("split", "needs at least 1 part, not ", count);
-  return detail::split_into(std::forward<X>(x), static_cast<std::size_t>(parts), axis,
-                            [&](std::size_t /*number*/, Index extent) { return extent / parts; });
+  return detail::split_into(
+      std::forward<X>(x), static_cast<std::size_t>(parts), axis,
+      [&](std::size_t /*number*/, Index extent) { return extent % parts == 0 ? extent / parts : -1; });
 }
 
 /// Slices of these sizes, which add up to the axis.
@@ -15272,7 +15302,7 @@ template <class Fold, Expr X, class Axes, class T, class... Options>
 auto make_extreme(X&& x, const Axes& axes, Initial<T> initial, Options... options) {
   using Join = std::conditional_t<std::same_as<Fold, MaxFold>, Maximum, Minimum>;
   return elementwise(Join{}, make_reduction<ExtremeRule<Fold, false>>(std::forward<X>(x), axes, options...),
-                     initial.value);
+                     checked_number<TypeOf<computed_in(dtype_v<value_t<X>>)>>("initial", initial.value));
 }
 template <class Fold, Expr X, class Axes, class T>
 auto make_extreme(X&& x, const Axes& axes, KeepDims keep, Initial<T> initial) {
@@ -15288,7 +15318,7 @@ auto make_truth(X&& x, const Axes& axes, Options... options) {
 template <class Fold, Expr X, class Axes, class... Options>
 auto make_position(X&& x, const Axes& axes, Options... options) {
   if constexpr (std::same_as<Axes, AllAxes>) {
-    auto flat = make_reduction<PositionRule<Fold>>(make_node(Reshape<1>{{}, {-1}}, std::forward<X>(x)), 0);
+    auto flat = make_reduction<PositionRule<Fold>>(make_node(Reshape<1>{{}, {-1}}, std::forward<X>(x)), 0, options...);
     if constexpr (sizeof...(Options) == 0) {
       return flat;
     } else {
@@ -15404,6 +15434,16 @@ struct Apart : Elementwise {
   bool operator==(const Apart&) const = default;
 };
 
+/// Integers meet a number in double, where promotion would choose float or refuse the number.
+template <class Other, class X>
+decltype(auto) comparable(const X& x) {
+  if constexpr (Number<Other> && !is_floating(promoted_type<X>())) {
+    return weft::cast<double>(x);
+  } else {
+    return x;
+  }
+}
+
 }  // namespace detail::inline WEFT_ISA
 
 inline namespace WEFT_ISA {
@@ -15415,7 +15455,8 @@ bool allclose(const A& a, const B& b, CloseOptions options = {}) {
   if (!(options.rtol >= 0 && options.atol >= 0)) {
     detail::fail("allclose", "rtol and atol must not be negative, but are ", options.rtol, " and ", options.atol);
   }
-  return weft::sum(detail::elementwise(detail::Apart{{}, options}, a, b)).item() == 0;
+  return weft::sum(detail::elementwise(detail::Apart{{}, options}, detail::comparable<B>(a), detail::comparable<A>(b)))
+             .item() == 0;
 }
 
 }  // namespace WEFT_ISA

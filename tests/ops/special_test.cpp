@@ -80,7 +80,7 @@ TEST_CASE("a user's function gets elements in their own types, and no padding") 
 }
 
 TEST_CASE("a generic function is called on batches, in a mixed formula too") {
-  const auto lanes = [](auto v) { return decltype(v)(static_cast<float>(sizeof(v) / sizeof(float))); };
+  const auto lanes = [](auto v) { return decltype(v)(static_cast<float>(decltype(v)::size)); };
   const auto x = weft::zeros({5});
   CHECK(weft::min(weft::cast<double>(weft::intrinsic<float>(lanes, x))).item() >= 4);
   static_assert(weft::sign_v<decltype(weft::intrinsic<float, Sign::positive>(lanes, x))> == Sign::positive);

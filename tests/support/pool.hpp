@@ -44,7 +44,8 @@ void check_same_bits_on_any_threads(const Compute& compute) {
   for (const int threads : {2, 3, 7}) {
     CAPTURE(threads);
     const auto shared = on(threads);
-    CHECK(std::memcmp(shared.data(), alone.data(), alone.size() * sizeof(alone[0])) == 0);
+    const bool same_bits = std::memcmp(shared.data(), alone.data(), alone.size() * sizeof(alone[0])) == 0;
+    CHECK(same_bits);
   }
   CHECK(ThreadPerTask::jobs > jobs_before);
 }

@@ -96,7 +96,7 @@ class RandomArray {
 
 /// A shape that broadcasts to `shape`.
 inline Dims with_some_ones(Random& random, Dims shape) {
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = random.one_in(3) ? 1 : shape[axis];
+  for (Index& extent : std::span(shape.values, shape.size())) extent = random.one_in(3) ? 1 : extent;
   return shape;
 }
 

@@ -104,3 +104,18 @@ TEST_CASE("a user's function is not copied for each row") {
   CHECK(weft::eval(e)(999, 99) == 2);
   CHECK(copies == 0);
 }
+
+TEST_CASE("an indexed expression reads its indices when it is evaluated") {
+  const weft::Tensor<float, 1> x = {10, 20, 30};
+  weft::Tensor<weft::Index, 1> indices = {0};
+  const auto picked = (x * 2)(indices);
+  indices(0) = 2;
+  CHECK(picked.item() == 60);
+}
+
+TEST_CASE("a number does not drag integers through float") {
+  const weft::Tensor<int, 1> x = {16777217};
+  CHECK(weft::max(x, weft::initial(-INFINITY)).item() == 16777217);
+  CHECK_FALSE(weft::allclose(x, 16777216.0, {.rtol = 0, .atol = 0}));
+  CHECK_THROWS_AS(weft::split(x, weft::Index{1} << 50), weft::Error);
+}

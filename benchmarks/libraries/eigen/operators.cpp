@@ -127,6 +127,19 @@ float log_sum_exp(const Operands& o, Index i) {
   return largest + std::log((o.x.row(i) - largest).exp().sum());
 }
 
+void mean(const Operands& o, Index i) { o.y[i] = o.x.row(i).mean(); }
+void largest(const Operands& o, Index i) { o.y[i] = o.x.row(i).maxCoeff(); }
+void any(const Operands& o, Index i) { o.y[i] = (o.x.row(i) > 5).any() ? 1 : 0; }
+void all(const Operands& o, Index i) { o.y[i] = (o.x.row(i) < 5).all() ? 1 : 0; }
+void fill(const Operands& o) { flat(o.y).setConstant(3); }
+void arange(const Operands& o) { flat(o.y).setLinSpaced(0, static_cast<float>(o.y.size() - 1)); }
+
+void argmin(const Operands& o, Index i) {
+  Index position = 0;
+  o.x.row(i).minCoeff(&position);
+  o.y[i] = static_cast<float>(position);
+}
+
 void prod(const Operands& o, Index i) { o.y[i] = o.x.row(i).prod(); }
 void var(const Operands& o, Index i) { o.y[i] = variance(o, i, o.x.row(i).mean()); }
 void stddev(const Operands& o, Index i) { o.y[i] = std::sqrt(variance(o, i, o.x.row(i).mean())); }
@@ -255,6 +268,13 @@ const Registration idioms(
         loop("take_along_axis", each_row<take_along_axis>),
         loop("embedding", each_row<embedding>),
 
+        loop("mean", each_row<mean>),
+        loop("max", each_row<largest>),
+        loop("argmin", each_row<argmin>),
+        loop("any", each_row<any>),
+        loop("all", each_row<all>),
+        loop("fill", fill),
+        loop("arange", arange),
         loop("prod", each_row<prod>),
         loop("var", each_row<var>),
         loop("var_axis0", var_axis0),

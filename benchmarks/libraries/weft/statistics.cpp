@@ -14,6 +14,13 @@ Job all_close(const Problem& p) {
 const Registration idioms(
     "weft",
     {
+        formula<Matrix<>>("mean", [](auto& x) { return weft::mean(x, -1); }),
+        formula<Matrix<>>("max", [](auto& x) { return weft::max(x, -1); }),
+        formula<Matrix<>>("argmin", [](auto& x) { return weft::argmin(x, -1); }),
+        formula<Matrix<>>("any", [](auto& x) { return weft::any(x > 5, -1); }),
+        formula<Matrix<>>("all", [](auto& x) { return weft::all(x < 5, -1); }),
+        formula<Matrix<>>("fill", [](auto& x) { return weft::full(x.shape(), 3.0F); }),
+        formula<Matrix<>>("arange", [](auto& x) { return weft::arange<float>(x.size()); }),
         formula<Matrix<>>("prod", [](auto& x) { return weft::prod(x, -1); }),
         formula<Matrix<>>("var", [](auto& x) { return weft::var(x, -1); }),
         formula<Matrix<>>("stddev", [](auto& x) { return weft::stddev(x, -1); }),

@@ -12,6 +12,9 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
+template <class E>
+inline constexpr bool is_one_value = all_static(extents_v<E>) && extents_v<E>.product() == 1;
+
 /// Points `stream` at each input of an elementwise tree. False unless each is one value, or is contiguous, as large as
 /// the destination, and either apart from it or the very same elements.
 template <class T, class E>
@@ -26,10 +29,9 @@ WEFT_INLINE bool open_flat(const E& e, Stream*& stream, const T* out, Index coun
     return is_axis(E::axis, 1);
   } else {
     // A repeated value is read before anything is written.
-    constexpr bool one_value = all_static(extents_v<E>) && extents_v<E>.product() == 1;
-    *stream++ = {reinterpret_cast<const std::byte*>(e.data()), 0, one_value};
+    *stream++ = {reinterpret_cast<const std::byte*>(e.data()), 0, is_one_value<E>};
     const bool in_place = static_cast<const void*>(e.data()) == out && sizeof(value_t<E>) == sizeof(T);
-    return one_value ||
+    return is_one_value<E> ||
            (count_of(e.shape()) == count && e.is_contiguous() && (in_place || lies_apart(e, count, out, count)));
   }
 }
@@ -61,7 +63,7 @@ constexpr bool has_channel_inputs() {
       return has_channel_inputs<Head, Rank, First>() && (has_channel_inputs<Tail, Rank, false>() && ...);
     }(static_cast<const E*>(nullptr));
   } else {
-    return First ? InMemory<E> && rank_v<E> == Rank : IsScalar<E> || rank_v<E> == 1;
+    return First ? InMemory<E> && rank_v<E> == Rank && !is_one_value<E> : IsScalar<E> || rank_v<E> == 1;
   }
 }
 

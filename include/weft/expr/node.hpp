@@ -148,12 +148,12 @@ struct Node {
 
   /// One element's value, or a lazy slice.
   template <class... Arguments>
-  auto operator()(Arguments... arguments) const& {
-    return subscript(*this, arguments...);
+  auto operator()(Arguments&&... arguments) const& {
+    return subscript(*this, std::forward<Arguments>(arguments)...);
   }
   template <class... Arguments>
-  auto operator()(Arguments... arguments) && {
-    return subscript(std::move(*this), arguments...);
+  auto operator()(Arguments&&... arguments) && {
+    return subscript(std::move(*this), std::forward<Arguments>(arguments)...);
   }
 
   template <class Argument>

@@ -6,6 +6,7 @@
 
 #include "weft/core/array.hpp"
 #include "weft/core/scratch.hpp"
+#include "weft/kernels/copy_block.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "weft/expr/elementwise.hpp"
+#include "weft/ops/cast.hpp"
 #include "weft/ops/reductions.hpp"
 
 namespace weft {
@@ -39,6 +40,16 @@ struct Apart : Elementwise {
   bool operator==(const Apart&) const = default;
 };
 
+/// Integers meet a number in double, where promotion would choose float or refuse the number.
+template <class Other, class X>
+decltype(auto) comparable(const X& x) {
+  if constexpr (Number<Other> && !is_floating(promoted_type<X>())) {
+    return weft::cast<double>(x);
+  } else {
+    return x;
+  }
+}
+
 }  // namespace detail::inline WEFT_ISA
 
 inline namespace WEFT_ISA {
@@ -50,7 +61,8 @@ bool allclose(const A& a, const B& b, CloseOptions options = {}) {
   if (!(options.rtol >= 0 && options.atol >= 0)) {
     detail::fail("allclose", "rtol and atol must not be negative, but are ", options.rtol, " and ", options.atol);
   }
-  return weft::sum(detail::elementwise(detail::Apart{{}, options}, a, b)).item() == 0;
+  return weft::sum(detail::elementwise(detail::Apart{{}, options}, detail::comparable<B>(a), detail::comparable<A>(b)))
+             .item() == 0;
 }
 
 }  // namespace WEFT_ISA

@@ -139,7 +139,7 @@ template <class Fold, Expr X, class Axes, class T, class... Options>
 auto make_extreme(X&& x, const Axes& axes, Initial<T> initial, Options... options) {
   using Join = std::conditional_t<std::same_as<Fold, MaxFold>, Maximum, Minimum>;
   return elementwise(Join{}, make_reduction<ExtremeRule<Fold, false>>(std::forward<X>(x), axes, options...),
-                     initial.value);
+                     checked_number<TypeOf<computed_in(dtype_v<value_t<X>>)>>("initial", initial.value));
 }
 template <class Fold, Expr X, class Axes, class T>
 auto make_extreme(X&& x, const Axes& axes, KeepDims keep, Initial<T> initial) {
@@ -155,7 +155,7 @@ auto make_truth(X&& x, const Axes& axes, Options... options) {
 template <class Fold, Expr X, class Axes, class... Options>
 auto make_position(X&& x, const Axes& axes, Options... options) {
   if constexpr (std::same_as<Axes, AllAxes>) {
-    auto flat = make_reduction<PositionRule<Fold>>(make_node(Reshape<1>{{}, {-1}}, std::forward<X>(x)), 0);
+    auto flat = make_reduction<PositionRule<Fold>>(make_node(Reshape<1>{{}, {-1}}, std::forward<X>(x)), 0, options...);
     if constexpr (sizeof...(Options) == 0) {
       return flat;
     } else {

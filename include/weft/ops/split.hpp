@@ -26,7 +26,6 @@ auto split_into(X&& x, std::size_t count, Index axis, const Sizes& size_of_part)
     const Index extent = x.shape()[along];
     Layout layout = x.layout();
     std::vector<decltype(derive<extents>(x, layout))> parts;
-    parts.reserve(count);
     Index taken = 0;
     while (parts.size() < count) {
       const Index size = layout.shape[along] = size_of_part(parts.size(), extent);
@@ -51,8 +50,9 @@ template <Expr X, std::integral Count>
 auto split(X&& x, Count count, Extent axis = 0) {
   const auto parts = static_cast<Index>(count);
   if (parts < 1) detail::fail("split", "needs at least 1 part, not ", count);
-  return detail::split_into(std::forward<X>(x), static_cast<std::size_t>(parts), axis,
-                            [&](std::size_t /*number*/, Index extent) { return extent / parts; });
+  return detail::split_into(
+      std::forward<X>(x), static_cast<std::size_t>(parts), axis,
+      [&](std::size_t /*number*/, Index extent) { return extent % parts == 0 ? extent / parts : -1; });
 }
 
 /// Slices of these sizes, which add up to the axis.

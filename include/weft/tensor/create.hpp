@@ -36,6 +36,31 @@ WEFT_INLINE T checked_number(std::string_view where, N number) {
   return static_cast<T>(static_cast<TypeOf<computed_in(dtype_v<T>)>>(number));
 }
 
+/// `first + i * step`, computed exactly in Exact lanes and then converted.
+template <class Exact, class T>
+void count_into(T* values, Index count, Index first, Index step) {
+  constexpr std::size_t n = simd::vector_bytes / (sizeof(Exact) > sizeof(T) ? sizeof(Exact) : sizeof(T));
+  using P = simd::Pack<Exact, n>;
+  P next = simd::like<P>(first) + simd::lane_numbers<Exact, n>() * simd::like<P>(step);
+  const P stride = simd::like<P>(n) * simd::like<P>(step);
+  simd::for_each_vector<n>(count, [&](Index at, auto lanes) WEFT_INLINE_LAMBDA {
+    simd::store(values + at, simd::convert<T, Exact>(std::exchange(next, next + stride)), lanes);
+  });
+}
+
+template <class T>
+Tensor<T, 1> count_in_steps(Index count, Index first, Index step) {
+  Tensor<T, 1> result(Uninitialized{}, {count});
+  const double reach =
+      std::fabs(static_cast<double>(first)) + std::fabs(static_cast<double>(step)) * static_cast<double>(count);
+  if (sizeof(T) == 4 && reach <= INT32_MAX) {
+    count_into<std::int32_t>(result.data(), count, first, step);
+  } else {
+    count_into<std::int64_t>(result.data(), count, first, step);
+  }
+  return result;
+}
+
 template <class T, class Generate>
 Tensor<T, 1> generate(Index count, Generate value_at) {
   Tensor<T, 1> result(Uninitialized{}, {count});
@@ -125,6 +150,9 @@ auto arange(Start start, Stop stop, Step step = 1) {
     count = whole_numbers ? (distance - 1) / size + 1 : Wide(std::ceil(distance / size));
   }
   if (count > Wide(INT64_MAX / 2)) detail::fail("arange", "the result would have ", count, " elements");
+  if constexpr (whole_numbers && (std::floating_point<Value> || std::same_as<Value, Exact>)) {
+    return detail::count_in_steps<Value>(static_cast<Index>(count), first, stride);
+  }
   return detail::generate<Value>(static_cast<Index>(count), [=](Index at) {
     return detail::checked_number<Value>("arange", static_cast<Exact>(Wide(first) + Wide(at) * Wide(stride)));
   });

@@ -1,0 +1,45 @@
+// The paths that skip planning must agree with plain loops wherever they apply or decline.
+
+#include <doctest/doctest.h>
+
+#include <weft/weft.hpp>
+
+using weft::Index;
+
+TEST_CASE("values for each channel apply to every pixel, in place too") {
+  for (Index channels = 1; channels <= 50; ++channels) {
+    for (const Index pixels : {0, 1, 5, 16, 67}) {
+      const auto x = weft::randn({pixels, channels}, 1);
+      const auto both = weft::randn({channels, 2}, 2);
+      const auto scale = both(weft::whole, 0);
+      const auto shift = weft::eval(both(weft::whole, 1));
+      auto y = x;
+      y = y * scale + shift;
+      auto first = x;
+      if (pixels > 0) first -= first(0);
+      const weft::Shaped<float, 1, 1> one = {{2}};
+      auto spread = x;
+      spread() = one * scale;
+      Index wrong = 0;
+      for (Index at = 0; at < x.size(); ++at) {
+        const Index channel = at % channels;
+        const volatile float product = x.data()[at] * scale(channel);
+        wrong += y.data()[at] == product + shift(channel) ? 0 : 1;
+        wrong += first.data()[at] == x.data()[at] - x(0, channel) ? 0 : 1;
+        wrong += spread.data()[at] == 2 * scale(channel) ? 0 : 1;
+      }
+      CHECK_MESSAGE(wrong == 0, pixels, " pixels of ", channels);
+    }
+  }
+}
+
+TEST_CASE("positions are counted alike along one axis and along several") {
+  for (Index length = 1; length <= 67; ++length) {
+    auto line = weft::ones<Index>({length});
+    line += weft::index<0>();
+    auto table = weft::ones<Index>({2, length});
+    table += weft::index<1>();
+    for (Index at = 0; at < length; ++at) CHECK((line(at) == at + 1 && table(1, at) == at + 1));
+    CHECK_THROWS_AS(line += weft::index<1>(), weft::Error);
+  }
+}
