@@ -4594,10 +4594,23 @@ inline Grid<std::byte> as_matrix(const Array& array) {
   return {array.data, array.layout.broadcast_stride(0, 2), array.layout.broadcast_stride(1, 2)};
 }
 
+/// One call of the formula, where `grid_of(input)` gives each input. False if any would need staging.
+template <class GridOf>
+bool stream_at_once(const Source& source, Grid<std::byte> to, Index size, Index rows, Index cols, GridOf grid_of) {
+  Stream streams[8];
+  bool applies = source.formula.run != nullptr && source.inputs.size() <= std::size(streams) && to.col_step == 1;
+  for (std::size_t input = 0; applies && input < source.inputs.size(); ++input) {
+    const Grid<std::byte> from = grid_of(input);
+    streams[input] = {from.data, from.row_step * source.inputs[input].element_size(), from.col_step == 0};
+    applies = from.col_step == 0 || from.col_step == 1;
+  }
+  if (applies) source.formula.run(source.formula.state, streams, to.data, to.row_step * size, rows, cols);
+  return applies;
+}
+
 /// A small copy or formula that is one block as it stands, since planning would take longer than that. False if it is
 /// not.
 inline bool map_at_once(const Array& out, const Source& source) {
-  constexpr std::size_t most_inputs = 8;
   const Formula& formula = source.formula;
   const Index size = out.element_size();
   if (formula.run == nullptr && source.inputs[0].count() == out.count() && out.layout.is_contiguous() &&
@@ -4605,7 +4618,7 @@ inline bool map_at_once(const Array& out, const Source& source) {
     (*formula.copiers)[size]({out.data, 0, 1}, {source.inputs[0].data, 0, 1}, 1, out.count());
     return true;
   }
-  if (out.rank() > 2 || source.inputs.size() > most_inputs) return false;
+  if (out.rank() > 2) return false;
   const Index rows = extent_from_end(out.shape(), 1);
   const Index cols = extent_from_end(out.shape(), 0);
   if (rows > 16 && cols < 4 * simd::lanes<float>) return false;  // many short rows are better joined
@@ -4615,15 +4628,8 @@ inline bool map_at_once(const Array& out, const Source& source) {
     (*formula.copiers)[size](to, {from.data, from.row_step, from.col_step}, rows, cols);
     return true;
   }
-  Stream streams[most_inputs];
-  bool streams_by_rows = to.col_step == 1;
-  for (std::size_t number = 0; number < source.inputs.size(); ++number) {
-    const Grid<std::byte> from = as_matrix(source.inputs[number]);
-    streams[number] = {from.data, from.row_step * source.inputs[number].element_size(), from.col_step == 0};
-    streams_by_rows &= from.col_step == 0 || from.col_step == 1;
-  }
-  if (streams_by_rows) formula.run(formula.state, streams, out.data, to.row_step * size, rows, cols);
-  return streams_by_rows;
+  return stream_at_once(source, to, size, rows, cols,
+                        [&](std::size_t input) { return as_matrix(source.inputs[input]); });
 }
 
 /// Writes `source` to every element of `out`. An input may overlap `out` only by being the same elements.
@@ -4636,6 +4642,13 @@ WEFT_NOINLINE inline void map(const Array& out, const Source& source) {
   while (loop.rank < 2) {
     loop.append_unit_axis();
     loop.swap_axes(0, loop.rank - 1);
+  }
+  if (loop.rank == 2 && count <= block_elements && loop.cols() >= 4 * simd::lanes<float>) {
+    constexpr Index origin[2] = {};
+    const auto grid_of = [&](std::size_t input) { return loop.grid(loop.tracks[input + 1], origin); };
+    if (stream_at_once(source, loop.grid(loop.tracks[0], origin), out.element_size(), loop.rows(), loop.cols(),
+                       grid_of))
+      return;
   }
   const bool transposed = expose_transposed_input(loop);
 
@@ -4772,7 +4785,11 @@ auto full(const Shape<Rank>& shape, N value) {
   using Value = detail::TypeOr<T, TypeOf<dtype_v<N>>>;
   const auto element = detail::checked_number<Value>("full", value);
   auto result = weft::empty<Value>(shape);
-  detail::fill(detail::array_of(result), element);
+  if (result.size() > detail::block_elements) {
+    detail::fill(detail::array_of(result), element);
+  } else if (result.size() > 0) {
+    detail::copy_block<Value>({result.data(), 0, 1}, {&element, 0, 0}, 1, result.size());
+  }
   return result;
 }
 template <class T = void, std::size_t Rank, Number N>
@@ -17475,23 +17492,30 @@ namespace weft::simd::inline WEFT_ISA {
 template <class T>
 using DividesIn = std::conditional_t<(sizeof(T) < 4), float, std::conditional_t<sizeof(T) == 4, double, T>>;
 
+/// The divisors that could trap: 0, and -1 for a signed type. One comparison finds both.
+template <std::integral T, std::size_t N>
+WEFT_INLINE auto may_trap(Pack<T, N> b) {
+  using Unsigned = UnsignedOfSize<sizeof(T)>;
+  return std::is_signed_v<T> ? bits_as<Unsigned>(b + splat<T, N>(1)) < splat<Unsigned, N>(2) : b == Pack<T, N>{};
+}
+
+template <std::integral T, std::size_t N>
+WEFT_INLINE Pack<T, N> plain_quotient(Pack<T, N> a, Pack<T, N> b) {
+  return convert_in_range<T>(convert_in_range<DividesIn<T>>(a) / convert_in_range<DividesIn<T>>(b));
+}
+
 /// Truncates. A divisor of 0 gives 0, and the lowest integer divided by -1 wraps to itself.
 template <std::integral T, std::size_t N>
 WEFT_INLINE Pack<T, N> quotient(Pack<T, N> a, Pack<T, N> b) {
-  using P = Pack<T, N>;
-  using Real = DividesIn<T>;
-  using Unsigned = UnsignedOfSize<sizeof(T)>;
-  // One comparison finds both 0 and -1. As a mask of `-a`, either gives what dividing by it should.
-  const auto special = std::is_signed_v<T> ? bits_as<Unsigned>(b + like<P>(1)) < splat<Unsigned, N>(2) : b == P{};
-  const P divisor = select(special, like<P>(1), b);
-  const P plain = convert_in_range<T>(convert_in_range<Real>(a) / convert_in_range<Real>(divisor));
-  return select(special, P{(-a).raw & b.raw}, plain);
+  // As a mask of `-a`, 0 and -1 give what dividing by them should.
+  return select(may_trap(b), Pack<T, N>{(-a).raw & b.raw}, plain_quotient(a, select(may_trap(b), splat<T, N>(1), b)));
 }
 
-/// Has the sign of `a`. A divisor of 0 gives 0.
+/// Has the sign of `a`. Divisors of 0 and -1 give 0, as 1 does.
 template <std::integral T, std::size_t N>
-WEFT_INLINE Pack<T, N> remainder_of(Pack<T, N> a, Pack<T, N> b, Pack<T, N> quotient) {
-  return select(b == Pack<T, N>{}, b, a - quotient * b);
+WEFT_INLINE Pack<T, N> remainder_of(Pack<T, N> a, Pack<T, N> b) {
+  const Pack<T, N> divisor = select(may_trap(b), splat<T, N>(1), b);
+  return a - plain_quotient(a, divisor) * divisor;
 }
 
 /// Few processors shift bytes or 16-bit lanes by a count for each lane.
@@ -17552,7 +17576,12 @@ struct BitXor : Elementwise {
 struct BitNot : Elementwise {
   using OnBools = LogicalNot;
   static constexpr std::string_view name = "bitwise_not";
-  WEFT_INLINE auto operator()(auto x) const { return decltype(x){~x.raw}; }
+  /// Written as a subtraction, because g++ 12's instruction for `~` waits for the old value of its result register.
+  template <class P>
+  WEFT_INLINE P operator()(P x) const {
+    if constexpr (sizeof(P) == 64) return simd::barrier(simd::like<P>(-1)) - x;
+    return {~x.raw};
+  }
 };
 
 struct Shift : Elementwise {
@@ -17789,7 +17818,7 @@ struct FloorDiv : Division {
       return simd::select(b == P{}, exact, simd::select(nearly == P{}, simd::copysign(P{}, exact), whole));
     } else {
       const P quotient = simd::quotient(a, b);
-      return simd::select(was_rounded_up(simd::remainder_of(a, b, quotient), b), quotient - one, quotient);
+      return simd::select(was_rounded_up(simd::remainder_of(a, b), b), quotient - one, quotient);
     }
   }
 };
@@ -17802,7 +17831,7 @@ struct CeilDiv : Division {
       return -FloorDiv{}(-a, b);
     } else {
       const P quotient = simd::quotient(a, b);
-      const P remainder = simd::remainder_of(a, b, quotient);
+      const P remainder = simd::remainder_of(a, b);
       return simd::select((remainder == P{}) | was_rounded_up(remainder, b), quotient, quotient + simd::like<P>(1));
     }
   }
@@ -17815,7 +17844,7 @@ struct Rem : Division {
     if constexpr (FloatPack<decltype(a)>) {
       return simd::fmod(a, b);
     } else {
-      return simd::remainder_of(a, b, simd::quotient(a, b));
+      return simd::remainder_of(a, b);
     }
   }
 };

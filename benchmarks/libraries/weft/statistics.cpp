@@ -19,7 +19,7 @@ const Registration idioms(
         formula<Matrix<>>("argmin", [](auto& x) { return weft::argmin(x, -1); }),
         formula<Matrix<>>("any", [](auto& x) { return weft::any(x > 5, -1); }),
         formula<Matrix<>>("all", [](auto& x) { return weft::all(x < 5, -1); }),
-        formula<Matrix<>>("fill", [](auto& x) { return weft::full(x.shape(), 3.0F); }),
+        {"fill", "y = 3", [](const Problem& p) { return make_job(zeros<2>(p.output), [](auto& y) { y = 3; }); }},
         formula<Matrix<>>("arange", [](auto& x) { return weft::arange<float>(x.size()); }),
         formula<Matrix<>>("prod", [](auto& x) { return weft::prod(x, -1); }),
         formula<Matrix<>>("var", [](auto& x) { return weft::var(x, -1); }),

@@ -30,10 +30,23 @@ inline Grid<std::byte> as_matrix(const Array& array) {
   return {array.data, array.layout.broadcast_stride(0, 2), array.layout.broadcast_stride(1, 2)};
 }
 
+/// One call of the formula, where `grid_of(input)` gives each input. False if any would need staging.
+template <class GridOf>
+bool stream_at_once(const Source& source, Grid<std::byte> to, Index size, Index rows, Index cols, GridOf grid_of) {
+  Stream streams[8];
+  bool applies = source.formula.run != nullptr && source.inputs.size() <= std::size(streams) && to.col_step == 1;
+  for (std::size_t input = 0; applies && input < source.inputs.size(); ++input) {
+    const Grid<std::byte> from = grid_of(input);
+    streams[input] = {from.data, from.row_step * source.inputs[input].element_size(), from.col_step == 0};
+    applies = from.col_step == 0 || from.col_step == 1;
+  }
+  if (applies) source.formula.run(source.formula.state, streams, to.data, to.row_step * size, rows, cols);
+  return applies;
+}
+
 /// A small copy or formula that is one block as it stands, since planning would take longer than that. False if it is
 /// not.
 inline bool map_at_once(const Array& out, const Source& source) {
-  constexpr std::size_t most_inputs = 8;
   const Formula& formula = source.formula;
   const Index size = out.element_size();
   if (formula.run == nullptr && source.inputs[0].count() == out.count() && out.layout.is_contiguous() &&
@@ -41,7 +54,7 @@ inline bool map_at_once(const Array& out, const Source& source) {
     (*formula.copiers)[size]({out.data, 0, 1}, {source.inputs[0].data, 0, 1}, 1, out.count());
     return true;
   }
-  if (out.rank() > 2 || source.inputs.size() > most_inputs) return false;
+  if (out.rank() > 2) return false;
   const Index rows = extent_from_end(out.shape(), 1);
   const Index cols = extent_from_end(out.shape(), 0);
   if (rows > 16 && cols < 4 * simd::lanes<float>) return false;  // many short rows are better joined
@@ -51,15 +64,8 @@ inline bool map_at_once(const Array& out, const Source& source) {
     (*formula.copiers)[size](to, {from.data, from.row_step, from.col_step}, rows, cols);
     return true;
   }
-  Stream streams[most_inputs];
-  bool streams_by_rows = to.col_step == 1;
-  for (std::size_t number = 0; number < source.inputs.size(); ++number) {
-    const Grid<std::byte> from = as_matrix(source.inputs[number]);
-    streams[number] = {from.data, from.row_step * source.inputs[number].element_size(), from.col_step == 0};
-    streams_by_rows &= from.col_step == 0 || from.col_step == 1;
-  }
-  if (streams_by_rows) formula.run(formula.state, streams, out.data, to.row_step * size, rows, cols);
-  return streams_by_rows;
+  return stream_at_once(source, to, size, rows, cols,
+                        [&](std::size_t input) { return as_matrix(source.inputs[input]); });
 }
 
 /// Writes `source` to every element of `out`. An input may overlap `out` only by being the same elements.
@@ -72,6 +78,13 @@ WEFT_NOINLINE inline void map(const Array& out, const Source& source) {
   while (loop.rank < 2) {
     loop.append_unit_axis();
     loop.swap_axes(0, loop.rank - 1);
+  }
+  if (loop.rank == 2 && count <= block_elements && loop.cols() >= 4 * simd::lanes<float>) {
+    constexpr Index origin[2] = {};
+    const auto grid_of = [&](std::size_t input) { return loop.grid(loop.tracks[input + 1], origin); };
+    if (stream_at_once(source, loop.grid(loop.tracks[0], origin), out.element_size(), loop.rows(), loop.cols(),
+                       grid_of))
+      return;
   }
   const bool transposed = expose_transposed_input(loop);
 

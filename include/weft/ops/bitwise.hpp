@@ -34,7 +34,12 @@ struct BitXor : Elementwise {
 struct BitNot : Elementwise {
   using OnBools = LogicalNot;
   static constexpr std::string_view name = "bitwise_not";
-  WEFT_INLINE auto operator()(auto x) const { return decltype(x){~x.raw}; }
+  /// Written as a subtraction, because g++ 12's instruction for `~` waits for the old value of its result register.
+  template <class P>
+  WEFT_INLINE P operator()(P x) const {
+    if constexpr (sizeof(P) == 64) return simd::barrier(simd::like<P>(-1)) - x;
+    return {~x.raw};
+  }
 };
 
 struct Shift : Elementwise {

@@ -63,7 +63,7 @@ struct FloorDiv : Division {
       return simd::select(b == P{}, exact, simd::select(nearly == P{}, simd::copysign(P{}, exact), whole));
     } else {
       const P quotient = simd::quotient(a, b);
-      return simd::select(was_rounded_up(simd::remainder_of(a, b, quotient), b), quotient - one, quotient);
+      return simd::select(was_rounded_up(simd::remainder_of(a, b), b), quotient - one, quotient);
     }
   }
 };
@@ -76,7 +76,7 @@ struct CeilDiv : Division {
       return -FloorDiv{}(-a, b);
     } else {
       const P quotient = simd::quotient(a, b);
-      const P remainder = simd::remainder_of(a, b, quotient);
+      const P remainder = simd::remainder_of(a, b);
       return simd::select((remainder == P{}) | was_rounded_up(remainder, b), quotient, quotient + simd::like<P>(1));
     }
   }
@@ -89,7 +89,7 @@ struct Rem : Division {
     if constexpr (FloatPack<decltype(a)>) {
       return simd::fmod(a, b);
     } else {
-      return simd::remainder_of(a, b, simd::quotient(a, b));
+      return simd::remainder_of(a, b);
     }
   }
 };

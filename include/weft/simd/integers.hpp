@@ -17,23 +17,30 @@ namespace weft::simd::inline WEFT_ISA {
 template <class T>
 using DividesIn = std::conditional_t<(sizeof(T) < 4), float, std::conditional_t<sizeof(T) == 4, double, T>>;
 
+/// The divisors that could trap: 0, and -1 for a signed type. One comparison finds both.
+template <std::integral T, std::size_t N>
+WEFT_INLINE auto may_trap(Pack<T, N> b) {
+  using Unsigned = UnsignedOfSize<sizeof(T)>;
+  return std::is_signed_v<T> ? bits_as<Unsigned>(b + splat<T, N>(1)) < splat<Unsigned, N>(2) : b == Pack<T, N>{};
+}
+
+template <std::integral T, std::size_t N>
+WEFT_INLINE Pack<T, N> plain_quotient(Pack<T, N> a, Pack<T, N> b) {
+  return convert_in_range<T>(convert_in_range<DividesIn<T>>(a) / convert_in_range<DividesIn<T>>(b));
+}
+
 /// Truncates. A divisor of 0 gives 0, and the lowest integer divided by -1 wraps to itself.
 template <std::integral T, std::size_t N>
 WEFT_INLINE Pack<T, N> quotient(Pack<T, N> a, Pack<T, N> b) {
-  using P = Pack<T, N>;
-  using Real = DividesIn<T>;
-  using Unsigned = UnsignedOfSize<sizeof(T)>;
-  // One comparison finds both 0 and -1. As a mask of `-a`, either gives what dividing by it should.
-  const auto special = std::is_signed_v<T> ? bits_as<Unsigned>(b + like<P>(1)) < splat<Unsigned, N>(2) : b == P{};
-  const P divisor = select(special, like<P>(1), b);
-  const P plain = convert_in_range<T>(convert_in_range<Real>(a) / convert_in_range<Real>(divisor));
-  return select(special, P{(-a).raw & b.raw}, plain);
+  // As a mask of `-a`, 0 and -1 give what dividing by them should.
+  return select(may_trap(b), Pack<T, N>{(-a).raw & b.raw}, plain_quotient(a, select(may_trap(b), splat<T, N>(1), b)));
 }
 
-/// Has the sign of `a`. A divisor of 0 gives 0.
+/// Has the sign of `a`. Divisors of 0 and -1 give 0, as 1 does.
 template <std::integral T, std::size_t N>
-WEFT_INLINE Pack<T, N> remainder_of(Pack<T, N> a, Pack<T, N> b, Pack<T, N> quotient) {
-  return select(b == Pack<T, N>{}, b, a - quotient * b);
+WEFT_INLINE Pack<T, N> remainder_of(Pack<T, N> a, Pack<T, N> b) {
+  const Pack<T, N> divisor = select(may_trap(b), splat<T, N>(1), b);
+  return a - plain_quotient(a, divisor) * divisor;
 }
 
 /// Few processors shift bytes or 16-bit lanes by a count for each lane.

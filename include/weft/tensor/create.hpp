@@ -90,7 +90,11 @@ auto full(const Shape<Rank>& shape, N value) {
   using Value = detail::TypeOr<T, TypeOf<dtype_v<N>>>;
   const auto element = detail::checked_number<Value>("full", value);
   auto result = weft::empty<Value>(shape);
-  detail::fill(detail::array_of(result), element);
+  if (result.size() > detail::block_elements) {
+    detail::fill(detail::array_of(result), element);
+  } else if (result.size() > 0) {
+    detail::copy_block<Value>({result.data(), 0, 1}, {&element, 0, 0}, 1, result.size());
+  }
   return result;
 }
 template <class T = void, std::size_t Rank, Number N>
