@@ -8,7 +8,7 @@
 #include "weft/core/pack_cache.hpp"
 #include "weft/core/scratch.hpp"
 
-namespace weft::detail::inline WEFT_ISA {
+namespace weft::detail {
 
 /// Elements in memory as kernels see them: no ownership, and type and rank known only at run time.
 struct Array {
@@ -17,27 +17,29 @@ struct Array {
   Layout layout;               ///< with offset 0
   PackCache* cache = nullptr;  ///< set for constants
 
-  std::size_t rank() const { return layout.rank(); }
-  const Dims& shape() const { return layout.shape; }
-  const Dims& strides() const { return layout.strides; }
-  Index count() const { return layout.count(); }
-  Index element_size() const { return static_cast<Index>(size_of(type)); }
+  WEFT_INLINE std::size_t rank() const { return layout.rank(); }
+  WEFT_INLINE const Dims& shape() const { return layout.shape; }
+  WEFT_INLINE const Dims& strides() const { return layout.strides; }
+  WEFT_INLINE Index count() const { return layout.count(); }
+  WEFT_INLINE Index element_size() const { return static_cast<Index>(size_of(type)); }
 
   template <class T>
-  T* as() const {
+  WEFT_INLINE T* as() const {
     return reinterpret_cast<T*>(data);
   }
 
   /// The same memory under a layout that was derived from this one.
-  Array with(const Layout& derived) const {
+  WEFT_TAGGED Array with(const Layout& derived) const {
     const Index offset = derived.offset != 0 && derived.count() != 0 ? derived.offset : 0;
     return {data + offset * element_size(), type, Layout::unchecked(derived.shape, derived.strides), cache};
   }
 
-  Array permute(const Dims& order) const {
+  WEFT_TAGGED Array permute(const Dims& order) const {
     return {data, type, Layout::unchecked(permuted(shape(), order), permuted(strides(), order)), cache};
   }
 };
+
+inline namespace WEFT_ISA {
 
 template <class T>
 WEFT_INLINE Array array_of(const T* data, const Dims& shape, const Dims& strides, PackCache* cache = nullptr) {
@@ -74,4 +76,5 @@ inline Dims memory_order(const Layout& layout) {
   return order;
 }
 
-}  // namespace weft::detail::inline WEFT_ISA
+}  // namespace WEFT_ISA
+}  // namespace weft::detail

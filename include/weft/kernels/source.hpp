@@ -7,7 +7,7 @@
 #include "weft/core/array.hpp"
 #include "weft/kernels/copy_block.hpp"
 
-namespace weft::detail::inline WEFT_ISA {
+namespace weft::detail {
 
 /// One input of a formula, over a block of rows.
 struct Stream {
@@ -15,6 +15,8 @@ struct Stream {
   Index row_bytes;
   bool repeated;  ///< each row is one value; otherwise rows are contiguous
 };
+
+inline namespace WEFT_ISA {
 
 /// The block copies for elements of 1, 2, 4 and 8 bytes. A program compiles only those that it uses.
 struct Copiers {
@@ -68,4 +70,5 @@ Source source_of(const Array& array) {
   return {identity_formula<T>, {&array, 1}, dtype_v<T>};
 }
 
-}  // namespace weft::detail::inline WEFT_ISA
+}  // namespace WEFT_ISA
+}  // namespace weft::detail

@@ -1,0 +1,9 @@
+#pragma once
+
+// The graph tier. Define WEFT_IMPLEMENTATION before including this in one file of a program, or link weft::compiled.
+
+#include "weft/graph/evaluate.hpp"
+#include "weft/graph/executor.hpp"
+#include "weft/graph/graph.hpp"
+#include "weft/graph/passes.hpp"
+#include "weft/weft.hpp"
