@@ -1,0 +1,6 @@
+#pragma once
+
+// ONNX import. It is part of the graph tier, and is compiled with it: see graph.hpp.
+
+#include "weft/graph.hpp"
+#include "weft/onnx/load.hpp"
