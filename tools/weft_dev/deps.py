@@ -12,7 +12,8 @@ from weft_dev.shell import ROOT, DevError, run
 DEPS = ROOT / ".deps"
 
 # cmake/WeftDependencies.cmake fetches the same releases where there is no conda.
-HEADER_LIBRARIES = {"xsimd": "14.2.0", "doctest": "2.5.2", "nlohmann_json": "3.12.0", "cli11": "2.6.2"}
+CONDA_LIBRARIES = {"xsimd": "14.2.0", "doctest": "2.5.2", "nlohmann_json": "3.12.0", "cli11": "2.6.2", "miniz": "3.1.1"}
+DEBIAN_LIBRARIES = {"stb": "libstb-dev", "protozero": "libprotozero-dev"}
 
 TOKENIZERS = "tokenizers==0.23.3"
 
@@ -65,11 +66,11 @@ def debian_prefix(package: str) -> Path | None:
 
 
 def header_libraries(*names: str) -> list[Path]:
-    """Prefixes for CMAKE_PREFIX_PATH that hold the named HEADER_LIBRARIES or "stb". CMake fetches any left out."""
+    """Prefixes for CMAKE_PREFIX_PATH that hold the named libraries. CMake fetches any left out."""
     prefixes = [
-        debian_prefix("libstb-dev")
-        if name == "stb"
-        else conda_prefix(name, [f"{name}={HEADER_LIBRARIES[name]}"], with_dependencies=False)
+        debian_prefix(DEBIAN_LIBRARIES[name])
+        if name in DEBIAN_LIBRARIES
+        else conda_prefix(name, [f"{name}={CONDA_LIBRARIES[name]}"], with_dependencies=False)
         for name in names
     ]
     return [prefix for prefix in prefixes if prefix is not None]
@@ -105,23 +106,29 @@ def torch_python() -> Path:
 
 def transformers_folder() -> Path:
     """A folder for the PYTHONPATH of `torch_python()` that holds transformers."""
-    pins = ["transformers==5.27.1", TOKENIZERS]
-    pip: list[str | Path] = [
-        torch_python(),
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--no-compile",
-        "--root-user-action=ignore",
-    ]
-    return _install_once("transformers", pins, lambda prefix: run(*pip, "--target", prefix, *pins))
+    return _beside_torch("transformers", ["transformers==5.27.1", TOKENIZERS])
+
+
+def onnxscript_folder() -> Path:
+    """The same for what PyTorch's newer ONNX exporter needs."""
+    return _beside_torch("onnxscript", ["onnxscript==0.7.2", "onnx-ir==1.2.0"], "--no-deps")
+
+
+def onnxruntime_python() -> Path:
+    """A Python with ONNX Runtime and onnx."""
+    return venv("onnxruntime", ["onnxruntime==1.24.2", "onnx==1.21.0"]) / "bin/python"
 
 
 def openblas() -> list[Path]:
     """Prefixes for CMAKE_PREFIX_PATH that hold OpenBLAS: none without conda, where CMake looks for the system's."""
     prefix = conda_prefix("openblas", ["openblas=0.3.34=pthreads*"])
     return [] if prefix is None else [prefix]
+
+
+def _beside_torch(name: str, pins: Sequence[str], *options: str) -> Path:
+    pip = ["-m", "pip", "install", "--quiet", "--no-compile", "--root-user-action=ignore", *options]
+    python = torch_python()
+    return _install_once(name, pins, lambda prefix: run(python, *pip, "--target", prefix, *pins))
 
 
 def _install_once(name: str, pins: Sequence[str], install: Callable[[Path], None]) -> Path:
