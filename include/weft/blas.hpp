@@ -43,7 +43,9 @@ struct BlasMatmul : MatmulRules {
   template <DType Input, DType Accumulator, DType Output>
   static constexpr bool check_types() {
     constexpr bool ok = (Input == DType::float32 || Input == DType::float64) && Accumulator == Input && Output == Input;
-    static_assert(ok, "weft::matmul: the blas back end takes only types that are all float or all double");
+    static_assert(ok,
+                  "weft::matmul: the blas back end takes only types that are all float or all double; convert with "
+                  "weft::cast<T>");
     return ok;
   }
 

@@ -47,12 +47,12 @@ struct Dims {
   }
   template <std::size_t Rank>
   WEFT_INLINE constexpr Dims(const Shape<Rank>& shape) : rank(Rank) {
-    static_assert(Rank <= max_rank, "weft: a tensor has at most 8 axes");
+    static_assert(Rank <= max_rank, "weft: a tensor has at most 8 axes; merge some of them");
     for (std::size_t axis = 0; axis != Rank; ++axis) values[axis] = shape[axis];
   }
   template <std::size_t Rank>
   WEFT_INLINE constexpr Dims(const Extent (&numbers)[Rank]) : rank(Rank) {
-    static_assert(Rank <= max_rank, "weft: a tensor has at most 8 axes");
+    static_assert(Rank <= max_rank, "weft: a tensor has at most 8 axes; merge some of them");
     for (std::size_t axis = 0; axis != Rank; ++axis) values[axis] = numbers[axis];
   }
 

@@ -91,7 +91,8 @@ constexpr Dims checked_reshape(const Dims& shape, const Dims& wanted) {
 template <class ExtentsType, std::size_t Rank>
 inline constexpr Dims dims_of = ExtentsType::dims;
 template <std::size_t Rank>
-inline constexpr Dims dims_of<DynamicExtents, Rank> = Dims::filled(Rank, dyn);
+inline constexpr Dims dims_of<DynamicExtents, Rank> = Dims::filled(Rank < max_rank ? Rank : max_rank,
+                                                                   dyn);  // Tensor reports a higher rank
 
 /// The inverse of `dims_of`. It is a class because g++ 12 crashes on aliases that take a Dims.
 template <Dims Values>

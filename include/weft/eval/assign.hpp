@@ -66,14 +66,17 @@ WEFT_INLINE void assign(Destination&& destination, const E& value) {
   using T = value_t<Destination>;
   if constexpr (!detail::Writable<Destination&>) {
     static_assert(detail::never<E>,
-                  "weft: the destination is read-only; a Constant, a const tensor and their slices cannot be written");
+                  "weft: the destination is read-only, as a Constant, a const tensor, a broadcast and their slices "
+                  "are; write to a copy from weft::eval");
   } else if constexpr (!detail::check_assigned_type<T, E>()) {
     return;
   } else if constexpr (Number<E>) {
     detail::check_destination(destination, detail::Scalar<T>{});
     detail::assign_checked(destination, detail::hold_operand<T>("assign", value));
   } else if constexpr (!detail::may_stretch(extents_v<E>, extents_v<Destination>)) {
-    static_assert(detail::never<E>, "weft: the value has more axes than the destination, or other static extents");
+    static_assert(
+        detail::never<E>,
+        "weft: the value has more axes than the destination, or other static extents; slice, reduce or reshape it");
   } else {
     detail::check_destination(destination, value);
     detail::assign_checked(destination, value);

@@ -153,7 +153,7 @@ WEFT_INLINE auto elementwise(const Op& op, Operands&&... operands) {
   } else if constexpr (!extents_may_broadcast<Operands...>()) {
     static_assert(
         never<Op>,
-        "weft: the operands' static extents do not broadcast; from the right, each pair must be equal or hold a 1");
+        "weft: the operands' static extents do not broadcast; from the right, make each pair equal or one of them 1");
     return Invalid{};
   } else {
     return node_of_held(op, hold_operand<TypeOf<Op::input(promoted)>>(Op::name, std::forward<Operands>(operands))...);

@@ -197,7 +197,8 @@ auto prelu(X&& x, Weight&& weight) {
   } else if constexpr (!is_floating(dtype_v<value_t<X>>)) {
     return detail::make_activation(detail::LeakyRelu{}, std::forward<X>(x));
   } else if constexpr (rank_v<Weight> > 1 || !detail::fits_channels(extents_v<X>, extents_v<Weight>)) {
-    static_assert(detail::never<X>, "weft::prelu: the weight needs one value, or one for each channel on axis 1");
+    static_assert(detail::never<X>,
+                  "weft::prelu: the weight does not fit; give one value, or one for each channel on axis 1");
     return Invalid{};
   } else {
     if (!detail::fits_channels(x.shape(), weight.shape())) {

@@ -53,8 +53,9 @@ template <Format Channels = channels_first, Expr X>
 auto adaptive_avg_pool(X&& x, const PerAxis& size) {
   constexpr DType type = dtype_v<value_t<X>>;
   if constexpr (rank_v<X> < 3 || !is_floating(type)) {
-    static_assert(detail::AnyInvalid<X>,
-                  "weft::adaptive_avg_pool: needs floating elements, with batch, channel and spatial axes");
+    static_assert(
+        detail::already_reported<X>,
+        "weft::adaptive_avg_pool: the input does not fit; give floating elements with batch, channel and spatial axes");
     return Invalid{};
   } else {
     return detail::converting_node<type, computed_in(type)>(detail::AdaptiveAvgPool<Channels>{{}, size},

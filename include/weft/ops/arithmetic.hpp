@@ -102,11 +102,16 @@ WEFT_INLINE auto operator/(A&& a, B&& b) {
 }
 
 // These write in place and never change the destination's shape.
-#define WEFT_COMPOUND_ASSIGNMENT(compound, op)                                      \
-  template <detail::InMemory Destination, Operand E>                                \
-  WEFT_INLINE Destination operator compound(Destination&& destination, E&& value) { \
-    assign(destination, destination op std::forward<E>(value));                     \
-    return std::forward<Destination>(destination);                                  \
+#define WEFT_COMPOUND_ASSIGNMENT(compound, op)                                                    \
+  template <Expr Destination, Operand E>                                                          \
+  WEFT_INLINE Destination operator compound(Destination&& destination, E&& value) {               \
+    const auto result = destination op std::forward<E>(value);                                    \
+    if constexpr (!detail::InMemory<Destination>) {                                               \
+      destination = result; /* which says that an expression cannot be written */                 \
+    } else if constexpr (detail::check_assigned_type<value_t<Destination>, decltype(result)>()) { \
+      assign(destination, result);                                                                \
+    }                                                                                             \
+    return std::forward<Destination>(destination);                                                \
   }
 WEFT_COMPOUND_ASSIGNMENT(+=, +)
 WEFT_COMPOUND_ASSIGNMENT(-=, -)

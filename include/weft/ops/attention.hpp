@@ -82,12 +82,14 @@ auto attention_node(const AttentionOptions& options, Q&& q, K&& k, V&& v, Mask&&
                   "weft::attention: q, k and v must be floating, and a mask bool or floating; use weft::cast<T>");
     return Invalid{};
   } else if constexpr (rank_v<Q> < 2 || rank_v<K> < 2 || rank_v<V> < 2) {
-    static_assert(never<Q>, "weft::attention: q, k and v each need at least two axes");
+    static_assert(never<Q>,
+                  "weft::attention: q, k or v has fewer than two axes; give each as [..., positions, features]");
     return Invalid{};
   } else if constexpr (!Attention::fit(extents_v<Q>, extents_v<K>, extents_v<V>) ||
                        !Attention::mask_fits(extents_v<Q>, extents_v<K>, extents_v<V>, extents_v<Mask>...)) {
     static_assert(never<Q>,
-                  "weft::attention: the shapes must be [..., L, E], [..., S, E], [..., S, V] and a mask [..., L, S]");
+                  "weft::attention: the static extents do not fit; give [..., L, E], [..., S, E], [..., S, V] and a "
+                  "mask [..., L, S]");
     return Invalid{};
   } else {
     constexpr DType real = computed_in(type);

@@ -81,7 +81,8 @@ constexpr bool check_axes() {
         "weft: axes are an integer, a braced list or weft::axis<N>; to compare two tensors use maximum or minimum");
     return false;
   } else {
-    static_assert(AxesOf<Argument, Rank>::valid, "weft: each axis must lie in [-rank, rank) and be named once");
+    static_assert(AxesOf<Argument, Rank>::valid,
+                  "weft: an axis is out of range or is named twice; name each once, from -rank to rank - 1");
     return AxesOf<Argument, Rank>::valid;
   }
 }

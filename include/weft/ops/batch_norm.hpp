@@ -86,13 +86,16 @@ auto batch_norm(X&& x, Mean&& mean, Variance&& variance, Gamma&& gamma, Beta&& b
     return Invalid{};
   } else if constexpr (rank_v<X> < 2 || !(ChannelParameter<Mean> && ChannelParameter<Variance> &&
                                           ChannelParameter<Gamma> && ChannelParameter<Beta>)) {
-    static_assert(detail::never<X>,
-                  "weft::batch_norm: the input needs a batch and a channel axis, and each parameter rank 1");
+    static_assert(
+        detail::never<X>,
+        "weft::batch_norm: the ranks do not fit; give the input a batch and a channel axis, and each parameter rank 1");
     return Invalid{};
   } else if constexpr (!Op::fits(extents_v<X>, extents_v<Mean>) || !Op::fits(extents_v<X>, extents_v<Variance>) ||
                        !Op::fits(extents_v<X>, detail::operand_extents<Gamma>) ||
                        !Op::fits(extents_v<X>, detail::operand_extents<Beta>)) {
-    static_assert(detail::never<X>, "weft::batch_norm: each parameter needs one value for each channel");
+    static_assert(detail::never<X>,
+                  "weft::batch_norm: a parameter has another static extent than the channel axis; give it one value "
+                  "for each channel");
     return Invalid{};
   } else {
     using Real = TypeOf<computed_in(type)>;

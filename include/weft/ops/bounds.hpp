@@ -72,7 +72,7 @@ WEFT_INLINE auto clamp(X&& x, Low&& low, High&& high) {
   } else if constexpr (Operand<High>) {
     return weft::minimum(std::forward<X>(x), std::forward<High>(high));
   } else {
-    static_assert(detail::never<X>, "weft::clamp: give at least one bound");
+    static_assert(detail::never<X>, "weft::clamp: both bounds are none; give at least one");
     return Invalid{};
   }
 }

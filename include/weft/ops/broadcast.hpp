@@ -32,7 +32,8 @@ inline namespace WEFT_ISA {
 template <Expr X, std::size_t Rank = 0>
 auto broadcast_to(X&& x, const Shape<Rank>& shape) {
   if constexpr (detail::AnyInvalid<X> || Rank < rank_v<X>) {
-    static_assert(detail::AnyInvalid<X>, "weft::broadcast_to: the shape needs at least as many axes as the tensor");
+    static_assert(detail::already_reported<X>,
+                  "weft::broadcast_to: the shape has fewer axes than the tensor; give an extent for each of its axes");
     return Invalid{};
   } else if constexpr (detail::Keeps<X, detail::Borrowed> || detail::Keeps<X, detail::FrozenTag>) {
     using Keep = typename std::remove_cvref_t<X>::Keep;

@@ -120,7 +120,9 @@ struct Concat : Operator {
 template <bool Stacks, class First, class... Rest>
 constexpr bool check_joined_ranks() {
   constexpr bool ok = ((rank_v<Rest> == rank_v<First>)&&...) && rank_v<First> != (Stacks ? max_rank : 0);
-  static_assert(ok, "weft: concat and stack need tensors of one rank, and a result of 1 to 8 axes");
+  static_assert(ok,
+                "weft: concat and stack need tensors of one rank, and a result of 1 to 8 axes; match the ranks with "
+                "weft::unsqueeze or weft::reshape");
   return ok;
 }
 
@@ -138,7 +140,9 @@ auto join(const Axis& axis, First&& first, Rest&&... rest) {
     static_assert(never<First>, "weft: a signed type and uint64 have no common type; convert one with weft::cast<T>");
     return Invalid{};
   } else if constexpr (!Concat<Stacks, AxesOf<Axis, rank>::known>::may_fit(extents_v<First>, extents_v<Rest>...)) {
-    static_assert(never<First>, "weft: concat and stack need equal static extents on the other axes");
+    static_assert(never<First>,
+                  "weft: concat and stack need equal static extents on the other axes; check the axis, or slice or pad "
+                  "an operand");
     return Invalid{};
   } else {
     using Op = Concat<Stacks, AxesOf<Axis, rank>::known>;

@@ -85,15 +85,16 @@ auto make_conv(const ConvOptions& options, X&& x, W&& w, Bias&&... bias) {
   if constexpr (AnyInvalid<X, W, Bias...>) {
     return Invalid{};
   } else if constexpr (rank_v<X> < 3 || rank_v<W> != rank_v<X> || ((rank_v<Bias> != 1) || ...)) {
-    static_assert(
-        never<X>,
-        "weft::conv: the input needs batch, channel and spatial axes, the weights the same rank, and a bias rank 1");
+    static_assert(never<X>,
+                  "weft::conv: the ranks do not fit; give an input with batch, channel and spatial axes, weights of "
+                  "the same rank, and a bias of rank 1");
     return Invalid{};
   } else if constexpr (type == DType::boolean || type == DType::invalid) {
     static_assert(never<X>, "weft::conv: the operands need a common numeric type; convert with weft::cast<T>");
     return Invalid{};
   } else if constexpr (!(may_equal(extents_v<Bias>[0], extents_v<W>[0]) && ...)) {
-    static_assert(never<X>, "weft::conv: the bias needs one value for each filter");
+    static_assert(never<X>,
+                  "weft::conv: the bias has another static extent than the filters; give it one value for each filter");
     return Invalid{};
   } else {
     return converting_node<type, computed_in(type)>(Conv<Channels>{{}, options}, std::forward<X>(x), std::forward<W>(w),

@@ -99,8 +99,8 @@ auto make_conv_transpose(const ConvTransposeOptions& options, X&& x, W&& w, Bias
     return Invalid{};
   } else if constexpr (rank_v<X> < 3 || rank_v<W> != rank_v<X> || ((rank_v<Bias> != 1) || ...)) {
     static_assert(never<X>,
-                  "weft::conv_transpose: the input needs batch, channel and spatial axes, the weights the same rank, "
-                  "and a bias rank 1");
+                  "weft::conv_transpose: the ranks do not fit; give an input with batch, channel and spatial axes, "
+                  "weights of the same rank, and a bias of rank 1");
     return Invalid{};
   } else if constexpr (type == DType::boolean || type == DType::invalid) {
     static_assert(never<X>,

@@ -11,7 +11,7 @@ namespace weft::inline WEFT_ISA {
 template <Expr From, detail::InMemory To>
 void copy(From&& from, To&& to) {
   if constexpr (!std::same_as<value_t<From>, value_t<To>>) {
-    static_assert(detail::AnyInvalid<From>, "weft::copy: the element types differ; convert with weft::cast<T>");
+    static_assert(detail::already_reported<From>, "weft::copy: the element types differ; convert with weft::cast<T>");
   } else {
     if constexpr (detail::may_equal(extents_v<From>, extents_v<To>)) {
       if (detail::same_shape(from.shape(), to.shape())) return assign(to, from);

@@ -46,7 +46,9 @@ auto embedding(W&& weight, I&& indices, const EmbeddingOptions& options = {}) {
   if constexpr (detail::AnyInvalid<W, I>) {
     return Invalid{};
   } else if constexpr (rank_v<W> != 2 || !detail::IndexTensor<I> || rank_v<I> == max_rank) {
-    static_assert(detail::never<W>, "weft::embedding: needs a weight of rank 2, and integer indices of at most 7 axes");
+    static_assert(
+        detail::never<W>,
+        "weft::embedding: the operands do not fit; give a weight of rank 2, and integer indices of at most 7 axes");
     return Invalid{};
   } else {
     return detail::make_node(detail::Embedding{{}, options.wrap_negative}, std::forward<W>(weight),
@@ -59,8 +61,9 @@ template <Expr W, Expr I>
 void embedding_renorm(W&& weight, const I& indices, double max_norm, double norm_type = 2) {
   constexpr bool ok =
       detail::Writable<W&> && rank_v<W> == 2 && is_floating(dtype_v<value_t<W>>) && detail::IndexTensor<I>;
-  static_assert(ok || detail::AnyInvalid<W, I>,
-                "weft::embedding_renorm: needs a writable floating weight of rank 2, and integer indices");
+  static_assert(ok || detail::already_reported<W, I>,
+                "weft::embedding_renorm: the operands do not fit; give a writable floating weight of rank 2, and "
+                "integer indices");
   if constexpr (ok) {
     constexpr std::string_view name = "embedding_renorm";
     if (!(norm_type > 0)) detail::fail(name, "norm_type must be positive, not ", norm_type);

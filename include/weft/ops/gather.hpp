@@ -105,10 +105,12 @@ struct TakeAlongAxis : Selection {
 template <AxisSet Axes, std::size_t Place, class X, class... Indices>
 auto make_gather(X&& x, Indices&&... indices) {
   if constexpr (!extents_may_broadcast<Indices...>()) {
-    static_assert(never<X>, "weft::gather: the static extents of the indices do not broadcast");
+    static_assert(never<X>,
+                  "weft::gather: the static extents of the indices do not broadcast; from the right, make each pair "
+                  "equal or one of them 1");
     return Invalid{};
   } else if constexpr (rank_v<X> - sizeof...(Indices) + Elementwise::extents(extents_v<Indices>...).size() > max_rank) {
-    static_assert(never<X>, "weft::gather: the result would have more than 8 axes");
+    static_assert(never<X>, "weft::gather: the result would have more than 8 axes; flatten the indices");
     return Invalid{};
   } else {
     return make_node(Gather<Axes, Place>{}, std::forward<X>(x), as_indices(std::forward<Indices>(indices))...);
@@ -152,10 +154,12 @@ auto gather(X&& x, detail::AxisIndices<Axes, Indices>... indexed) {
   if constexpr (detail::AnyInvalid<X, Indices...>) {
     return Invalid{};
   } else if constexpr (sizeof...(Axes) == 0 || !(detail::IndexTensor<Indices> && ...)) {
-    static_assert(detail::never<X>, "weft::gather: give at least one weft::at<axis>(indices), with integer indices");
+    static_assert(detail::never<X>,
+                  "weft::gather: there are no integer indices; give at least one weft::at<axis>(indices)");
     return Invalid{};
   } else if constexpr (!detail::strictly_ascend<Axes...>(rank_v<X>)) {
-    static_assert(detail::never<X>, "weft::gather: the axes must lie in [-rank, rank) and strictly ascend");
+    static_assert(detail::never<X>,
+                  "weft::gather: the axes must lie in [-rank, rank) and strictly ascend; list them from first to last");
     return Invalid{};
   } else {
     constexpr detail::AxisSet axes = detail::valid_axes<rank_v<X>, Axes...>;
@@ -170,7 +174,9 @@ auto take_along_axis(X&& x, I&& indices, Extent axis) {
   if constexpr (detail::AnyInvalid<X, I>) {
     return Invalid{};
   } else if constexpr (!detail::IndexTensor<I> || rank_v<I> != rank_v<X> || rank_v<X> == 0) {
-    static_assert(detail::never<X>, "weft::take_along_axis: the indices must be integers of the same rank as x, not 0");
+    static_assert(
+        detail::never<X>,
+        "weft::take_along_axis: the indices do not fit; give integers of the same rank as x, which is at least 1");
     return Invalid{};
   } else {
     const detail::TakeAlongAxis op{{}, detail::checked_axis("take_along_axis", axis, rank_v<X>)};

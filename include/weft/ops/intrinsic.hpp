@@ -82,8 +82,9 @@ WEFT_INLINE auto intrinsic(Function function, Operands&&... operands) {
   if constexpr (detail::AnyInvalid<Operands...>) {
     return Invalid{};
   } else if constexpr (!(Expr<Operands> || ...) || !detail::extents_may_broadcast<Operands...>()) {
-    static_assert(detail::never<Function>,
-                  "weft::intrinsic: give at least one tensor, and static extents that broadcast");
+    static_assert(
+        detail::never<Function>,
+        "weft::intrinsic: the operands do not fit; give at least one tensor, and static extents that broadcast");
     return Invalid{};
   } else {
     using Op = detail::Intrinsic<TypeOf<dtype_v<Result>>, Promised, Has, Function,

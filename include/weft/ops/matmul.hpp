@@ -156,10 +156,13 @@ WEFT_INLINE auto matmul(A&& a, B&& b, Backend backend = {}) {
                   "weft::matmul: the operands need a common numeric type; convert with weft::cast<T>");
     return Invalid{};
   } else if constexpr (!Matmul::depths_fit(extents_v<A>, extents_v<B>)) {
-    static_assert(detail::never<A>, "weft::matmul: a needs as many columns as b has rows");
+    static_assert(detail::never<A>,
+                  "weft::matmul: a needs as many columns as b has rows; check their order, or transpose one");
     return Invalid{};
   } else if constexpr (!detail::may_broadcast(Matmul::batch(extents_v<A>), Matmul::batch(extents_v<B>))) {
-    static_assert(detail::never<A>, "weft::matmul: the static batch extents do not broadcast");
+    static_assert(detail::never<A>,
+                  "weft::matmul: the static batch extents do not broadcast; from the right, make each pair equal or "
+                  "one of them 1");
     return Invalid{};
   } else if constexpr (!Backend::template check_types<Used::input, Used::accumulator, Used::output>()) {
     return Invalid{};

@@ -119,10 +119,12 @@ auto norm_node(const Op& op, X&& x, Parameters&&... parameters) {
     static_assert(never<X>, "weft: a norm's elements must be floating; convert them with weft::cast<float>");
     return Invalid{};
   } else if constexpr (Op::name == GroupRows::name && (rank_v<X> < 2 || ((rank_v<Parameters> != 1) || ...))) {
-    static_assert(never<X>, "weft::group_norm: the input needs a batch and a channel axis, and each parameter rank 1");
+    static_assert(never<X>, "weft::group_norm: the ranks do not fit; give an input [N, C, ...] and parameters [C]");
     return Invalid{};
   } else if constexpr (rank_v<X> == 0 || ((rank_v<Parameters> == 0 || rank_v<X> < rank_v<Parameters>) || ...)) {
-    static_assert(never<X>, "weft: a norm needs at least one axis, and gamma and beta have the normalized shape");
+    static_assert(never<X>,
+                  "weft: the ranks do not fit a norm; give an input with at least one axis, and gamma and beta of the "
+                  "normalized shape");
     return Invalid{};
   } else {
     return converting_node<type, computed_in(type)>(op, std::forward<X>(x), std::forward<Parameters>(parameters)...);
@@ -156,11 +158,12 @@ auto layer_norm(X&& x, const Dims& normalized_shape, Gamma&& gamma, Beta&& beta,
 }
 template <Expr X, detail::OptionalOperand Gamma>
 auto layer_norm(X&& x, const Dims& normalized_shape, Gamma&& gamma, NormOptions options = {}) {
-  return weft::layer_norm(std::forward<X>(x), normalized_shape, std::forward<Gamma>(gamma), none, options);
+  return detail::row_norm(detail::TrailingRows<true>{normalized_shape}, options.eps, std::forward<X>(x),
+                          std::forward<Gamma>(gamma), none);
 }
 template <Expr X>
 auto layer_norm(X&& x, const Dims& normalized_shape, NormOptions options = {}) {
-  return weft::layer_norm(std::forward<X>(x), normalized_shape, none, none, options);
+  return detail::row_norm(detail::TrailingRows<true>{normalized_shape}, options.eps, std::forward<X>(x), none, none);
 }
 
 template <class Values>
@@ -215,7 +218,7 @@ auto group_norm(X&& x, Extent groups, Gamma&& gamma, Beta&& beta, NormOptions op
 }
 template <Expr X>
 auto group_norm(X&& x, Extent groups, NormOptions options = {}) {
-  return weft::group_norm(std::forward<X>(x), groups, none, none, options);
+  return detail::row_norm(detail::GroupRows{groups}, options.eps, std::forward<X>(x), none, none);
 }
 
 }  // namespace WEFT_ISA

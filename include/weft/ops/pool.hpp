@@ -73,7 +73,8 @@ auto make_pool(X&& x, const PoolOptions& options) {
     return Invalid{};
   } else if constexpr (rank_v<X> < 3 || type == DType::boolean) {
     static_assert(never<X>,
-                  "weft: pooling needs numbers, with a batch axis, a channel axis and at least one spatial axis");
+                  "weft: pooling needs numbers with a batch axis, a channel axis and at least one spatial axis; add "
+                  "axes with weft::unsqueeze, or convert bools with weft::cast<T>");
     return Invalid{};
   } else {
     using Op = Pool<Fold, Channels>;

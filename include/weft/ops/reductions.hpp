@@ -162,7 +162,9 @@ auto make_position(X&& x, const Axes& axes, Options... options) {
       return weft::reshape(std::move(flat), Dims::filled(rank_v<X>, 1).template fixed<rank_v<X>>());
     }
   } else if constexpr (requires { requires AxesOf<Axes, rank_v<X>>::count != 1; }) {
-    static_assert(never<X>, "weft: argmax and argmin take one axis, or none for the flattened tensor");
+    static_assert(
+        never<X>,
+        "weft: argmax and argmin take one axis, or none for the flattened tensor; merge several with weft::reshape");
     return Invalid{};
   } else {
     return make_reduction<PositionRule<Fold>>(std::forward<X>(x), axes, options...);
@@ -200,20 +202,26 @@ inline constexpr bool is_reduction_option<Initial<T>> = true;
 inline namespace WEFT_ISA {
 
 // Each takes no axes (meaning all), one, a braced list or `axis<...>`, and then its options.
-#define WEFT_REDUCTION(name, implementation)                                               \
-  template <Expr X, class... Options>                                                      \
-    requires(detail::is_reduction_option<Options> && ...)                                  \
-  WEFT_INLINE auto name(X&& x, Options... options) {                                       \
-    return detail::implementation(std::forward<X>(x), detail::AllAxes{}, options...);      \
-  }                                                                                        \
-  template <Expr X, class Axes = detail::NoAxes, class... Options>                         \
-    requires(!detail::is_reduction_option<Axes>)                                           \
-  WEFT_INLINE auto name(X&& x, const Axes& axes, Options... options) {                     \
-    return detail::implementation(std::forward<X>(x), axes, options...);                   \
-  }                                                                                        \
-  template <Expr X, std::size_t Count, class... Options>                                   \
-  WEFT_INLINE auto name(X&& x, const Extent(&axes)[Count], Options... options) {           \
-    return detail::implementation(std::forward<X>(x), detail::to_shape(axes), options...); \
+#define WEFT_REDUCTION(name, implementation)                                                     \
+  template <Expr X, class... Options>                                                            \
+    requires(detail::is_reduction_option<Options> && ...)                                        \
+  WEFT_INLINE auto name(X&& x, Options... options) {                                             \
+    return detail::implementation(std::forward<X>(x), detail::AllAxes{}, options...);            \
+  }                                                                                              \
+  template <Expr X, class Axes = detail::NoAxes, class... Options>                               \
+    requires(!detail::is_reduction_option<Axes>)                                                 \
+  WEFT_INLINE auto name(X&& x, const Axes& axes, Options... options) {                           \
+    if constexpr (detail::AnyInvalid<X>) {                                                       \
+      return Invalid{};                                                                          \
+    } else if constexpr (!detail::check_axes<Axes, rank_v<X>>()) { /* here, for a short error */ \
+      return Invalid{};                                                                          \
+    } else {                                                                                     \
+      return detail::implementation(std::forward<X>(x), axes, options...);                       \
+    }                                                                                            \
+  }                                                                                              \
+  template <Expr X, std::size_t Count, class... Options>                                         \
+  WEFT_INLINE auto name(X&& x, const Extent(&axes)[Count], Options... options) {                 \
+    return detail::implementation(std::forward<X>(x), detail::to_shape(axes), options...);       \
   }
 
 /// Bools and integers are summed and multiplied in 64 bits.

@@ -49,24 +49,24 @@ auto softmax_node(X&& x, const Axes& axes) {
 inline namespace WEFT_ISA {
 
 // Each takes one axis, a braced list or `axis<...>`. The default is the last axis.
-#define WEFT_SOFTMAX(name, Op)                                         \
-  template <Expr X, class Axes = detail::NoAxes>                       \
-  auto name(X&& x, const Axes& axes) {                                 \
-    return detail::softmax_node<detail::Op>(std::forward<X>(x), axes); \
-  }                                                                    \
-  template <Expr X, std::size_t Count>                                 \
-  auto name(X&& x, const Extent(&axes)[Count]) {                       \
-    return weft::name(std::forward<X>(x), detail::to_shape(axes));     \
-  }                                                                    \
-  template <Expr X>                                                    \
-  auto name(X&& x) {                                                   \
-    return weft::name(std::forward<X>(x), axis<-1>);                   \
+#define WEFT_SOFTMAX(name, implementation)                         \
+  template <Expr X, class Axes = detail::NoAxes>                   \
+  auto name(X&& x, const Axes& axes) {                             \
+    return detail::implementation(std::forward<X>(x), axes);       \
+  }                                                                \
+  template <Expr X, std::size_t Count>                             \
+  auto name(X&& x, const Extent(&axes)[Count]) {                   \
+    return weft::name(std::forward<X>(x), detail::to_shape(axes)); \
+  }                                                                \
+  template <Expr X>                                                \
+  auto name(X&& x) {                                               \
+    return weft::name(std::forward<X>(x), axis<-1>);               \
   }
 
 /// `exp(x - max) / sum(exp(x - max))`, jointly over the axes. A slice with NaN, +inf or only -inf is all NaN.
-WEFT_SOFTMAX(softmax, SoftmaxOf<false>)
+WEFT_SOFTMAX(softmax, softmax_node<detail::SoftmaxOf<false>>)
 /// The logarithm of that, which stays finite where softmax underflows.
-WEFT_SOFTMAX(log_softmax, SoftmaxOf<true>)
+WEFT_SOFTMAX(log_softmax, softmax_node<detail::SoftmaxOf<true>>)
 #undef WEFT_SOFTMAX
 
 }  // namespace WEFT_ISA

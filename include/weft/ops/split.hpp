@@ -16,7 +16,7 @@ namespace detail::inline WEFT_ISA {
 template <class X, class Sizes>
 auto split_into(X&& x, std::size_t count, Index axis, const Sizes& size_of_part) {
   if constexpr (AnyInvalid<X> || rank_v<X> == 0) {
-    static_assert(AnyInvalid<X>, "weft::split: the tensor needs an axis to split");
+    static_assert(already_reported<X>, "weft::split: the tensor has no axis; add one with weft::unsqueeze");
     return std::vector<Invalid>{};
   } else if constexpr (!Derivable<X>) {
     return split_into(Tensor<value_t<X>, rank_v<X>>(x), count, axis, size_of_part);

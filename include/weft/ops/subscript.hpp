@@ -33,7 +33,9 @@ class Masked {
   void operator=(const E& value) const {
     constexpr std::size_t rank = operand_extents<E>.size();
     constexpr bool ok = rank == 0 || rank == rank_v<Destination>;
-    static_assert(ok, "weft: a value assigned under a mask is a number or has the tensor's rank");
+    static_assert(ok,
+                  "weft: the value assigned under a mask has another rank than the tensor; give a number, or a value "
+                  "of the tensor's rank");
     if constexpr (ok && check_assigned_type<value_t<Destination>, E>()) {
       assign(destination_, weft::where(mask_, value, destination_));
     }
@@ -54,11 +56,13 @@ template <Expr X, class... Arguments>
 WEFT_INLINE auto make_slice(X&& x, Arguments... arguments) {
   if constexpr (!(SubscriptArgument<Arguments> && ...)) {
     static_assert(never<X>,
-                  "weft: a subscript is an integer, range(...), whole, newaxis or ellipsis, an integer tensor, or else "
-                  "one bool mask");
+                  "weft: a subscript has the wrong type; give an integer, range(...), whole, newaxis, ellipsis or an "
+                  "integer tensor, or else one bool mask");
     return Invalid{};
   } else if constexpr (!subscripts_fit(Slicing<Arguments...>::kinds, rank_v<X>)) {
-    static_assert(never<X>, "weft: too many subscripts for this rank, or more than one ellipsis");
+    static_assert(
+        never<X>,
+        "weft: there are too many subscripts for this rank; give at most one for each axis, and one ellipsis");
     return Invalid{};
   } else {
     return apply_view(Slicing<Arguments...>{{}, {to_subscript(arguments)...}}, std::forward<X>(x));

@@ -28,7 +28,7 @@ auto topk(const X& x, Extent k, TopKOptions options = {}) {
   using T = value_t<X>;
   constexpr std::size_t rank = rank_v<X>;
   if constexpr (rank == 0) {
-    static_assert(detail::AnyInvalid<X>, "weft::topk: the tensor needs at least one axis");
+    static_assert(detail::already_reported<X>, "weft::topk: the tensor has no axis; add one with weft::unsqueeze");
     return TopK<Invalid, Invalid>{};
   } else if constexpr (!detail::InMemory<X>) {
     return weft::topk(eval(x), k, options);

@@ -40,7 +40,8 @@ struct Triangle : Operator {
 template <bool Lower, class X>
 auto make_triangle(X&& x, Index diagonal) {
   if constexpr (rank_v<X> < 2) {
-    static_assert(AnyInvalid<X>, "weft: tril and triu need a matrix, or a batch of matrices");
+    static_assert(already_reported<X>,
+                  "weft: tril and triu need at least two axes; give a matrix, or a batch of matrices");
     return Invalid{};
   } else {
     return make_node(Triangle<Lower>{{}, diagonal}, std::forward<X>(x));

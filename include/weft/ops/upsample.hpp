@@ -98,8 +98,9 @@ template <Format Channels = channels_first, Expr X>
 auto upsample_bilinear(X&& x, const BilinearOptions& options) {
   constexpr DType type = dtype_v<value_t<X>>;
   if constexpr (rank_v<X> != 4 || !is_floating(type)) {
-    static_assert(detail::AnyInvalid<X>,
-                  "weft::upsample_bilinear: needs floating elements, with batch, channel, height and width axes");
+    static_assert(detail::already_reported<X>,
+                  "weft::upsample_bilinear: the input does not fit; give floating elements with batch, channel, height "
+                  "and width axes");
     return Invalid{};
   } else {
     return detail::converting_node<type, computed_in(type)>(detail::Upsample<true, Channels>{{}, options},
@@ -111,7 +112,8 @@ auto upsample_bilinear(X&& x, const BilinearOptions& options) {
 template <Format Channels = channels_first, Expr X>
 auto upsample_nearest(X&& x, const NearestOptions& options) {
   if constexpr (rank_v<X> != 4) {
-    static_assert(detail::AnyInvalid<X>, "weft::upsample_nearest: needs batch, channel, height and width axes");
+    static_assert(detail::already_reported<X>,
+                  "weft::upsample_nearest: the rank is not 4; give batch, channel, height and width axes");
     return Invalid{};
   } else {
     return detail::make_node(detail::Upsample<false, Channels>{{}, {options.size, options.scale}}, std::forward<X>(x));

@@ -77,7 +77,7 @@ WEFT_INLINE auto apply_view(const Op& op, X&& x) {
 template <class Op, Expr X>
 auto change_axis(X&& x, Index axis) {
   constexpr bool ok = AnyInvalid<X> || (Op::name == "unsqueeze" ? rank_v<X> < max_rank : rank_v < X >> 0);
-  static_assert(ok, "weft: this needs a result of at most 8 axes, and an axis to flip or squeeze");
+  static_assert(ok, "weft: there is no axis to flip or squeeze, or no room for another; keep the rank between 0 and 8");
   if constexpr (ok) {
     return apply_view(Op{{}, axis}, std::forward<X>(x));
   } else {
@@ -93,7 +93,7 @@ inline namespace WEFT_ISA {
 template <Expr X, std::size_t Count = 0>
 auto permute(X&& x, const Shape<Count>& order) {
   if constexpr (Count != rank_v<X> && !detail::AnyInvalid<X>) {
-    static_assert(detail::never<X>, "weft::permute: the order must list every axis once");
+    static_assert(detail::never<X>, "weft::permute: the order misses or repeats an axis; list every axis once");
     return Invalid{};
   } else {
     return detail::apply_view(detail::Permute<DynamicExtents>{{}, detail::checked_order(order, Count)},
@@ -108,7 +108,8 @@ template <Expr X, Index... Order>
 WEFT_INLINE auto permute(X&& x, StaticAxes<Order...> /*order*/) {
   constexpr std::size_t rank = rank_v<X>;
   if constexpr (sizeof...(Order) != rank || !detail::AxesOf<StaticAxes<Order...>, rank>::valid) {
-    static_assert(detail::AnyInvalid<X>, "weft::permute: the order must list every axis once");
+    static_assert(detail::already_reported<X>,
+                  "weft::permute: the order misses or repeats an axis; list every axis once");
     return Invalid{};
   } else {
     using StaticOrder = Extents<(Order < 0 ? Order + Index{rank} : Order)...>;

@@ -25,7 +25,7 @@ concept OneElement = sizeof...(Arguments) == Rank && (IndexArgument<std::remove_
 template <bool Checked, InMemory X, class... Indices>
 WEFT_INLINE auto& element_at(X& x, Indices... indices) {
   constexpr bool ok = OneElement<rank_v<X>, Indices...>;
-  static_assert(ok, "weft::at: give one integer index for each axis");
+  static_assert(ok, "weft::at: the indices do not fit the rank; give one integer index for each axis");
   Index offset = 0;
   if constexpr (ok && sizeof...(Indices) > 0) {
     const auto strides = x.strides();
@@ -43,6 +43,12 @@ WEFT_INLINE auto& element_at(X& x, Indices... indices) {
 template <Expr X>
 WEFT_INLINE void check_one_element(const X& x) {
   if (count_of(x.shape()) != 1) fail("item", "needs exactly one element, but the shape is ", Dims(x.shape()));
+}
+
+template <class Bool>
+constexpr bool refuse_as_bool() {
+  static_assert(never<Bool>, "weft: a tensor is not a bool; use weft::all(t).item(), weft::any(t).item() or t.item()");
+  return false;
 }
 
 }  // namespace WEFT_ISA

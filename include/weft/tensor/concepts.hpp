@@ -19,6 +19,9 @@ struct Invalid {
 
   static Shape<0> shape();
   static Value item();
+  explicit operator bool() const;
+  Invalid operator()(const auto&... /*ignored*/) const { return {}; }
+  Invalid operator[](const auto& /*ignored*/) const { return {}; }
   template <class T>
   void operator=(const T& ignored) const;  // NOLINT(misc-unconventional-assign-operator)
 };
@@ -56,6 +59,12 @@ using StaticExtentsOf = typename ExtentsFor<extents_v<E>>::Type;
 
 template <class... E>
 concept AnyInvalid = (std::same_as<std::remove_cvref_t<E>, Invalid> || ...);
+
+// For a static_assert. If a concept fails there, compilers go on to explain each part of it.
+template <class... E>
+inline constexpr bool already_reported = AnyInvalid<E...>;
+template <class T>
+inline constexpr bool is_element = Element<T>;
 
 /// An expression whose elements are in memory.
 template <class E>
@@ -96,7 +105,8 @@ constexpr bool check_assigned_type() {
   if constexpr (Number<E>) {
     constexpr bool fits = promote_with_number(dtype_v<T>, dtype_v<E>) == dtype_v<T>;
     static_assert(fits,
-                  "weft: this number is of a higher class (bool < integer < floating) than the tensor's elements");
+                  "weft: this number is of a higher class (bool < integer < floating) than the tensor's elements; "
+                  "convert it, or use a tensor of its class");
     return fits;
   } else if constexpr (AnyInvalid<E>) {
     return false;

@@ -35,7 +35,8 @@ inline namespace WEFT_ISA {
 /// Standard normal values. Without a seed, each call gives new ones, in a sequence that is the same in every run.
 template <class T = float, std::size_t Rank = 0>
 Tensor<T, Rank> randn(const Shape<Rank>& shape, std::uint64_t seed = detail::next_seed()) {
-  static_assert(is_floating(dtype_v<T>), "weft::randn: the element type must be floating");
+  static_assert(is_floating(dtype_v<T>),
+                "weft::randn: the element type must be floating; draw floats and convert them with weft::cast<T>");
   using Real = TypeOf<computed_in(floating(dtype_v<T>))>;
   auto result = weft::empty<T>(shape);
   T* values = result.data();

@@ -50,7 +50,8 @@ struct ShapeArgument {
   template <std::integral... I>
   WEFT_INLINE ShapeArgument(I... numbers) : value{} {
     constexpr bool ok = sizeof...(I) == Rank;
-    static_assert(ok, "weft::View: give one extent, and one stride if any, for each axis");
+    static_assert(ok,
+                  "weft::View: the numbers do not fit the rank; give one extent, and one stride if any, for each axis");
     if constexpr (ok) value = {static_cast<Index>(numbers)...};
   }
 };
@@ -61,7 +62,9 @@ struct ShapeArgument {
 /// Copying it shares the elements, and assigning to it writes them.
 template <class T, std::size_t Rank, class Keeping, class StaticExtents = DynamicExtents>
 class Strided {
-  static_assert(Element<T>, "weft: elements are bool, a <cstdint> integer, float16, bfloat16, float or double");
+  static_assert(
+      detail::is_element<T>,
+      "weft: this element type is not supported; use bool, a <cstdint> integer, float16, bfloat16, float or double");
   static constexpr bool is_view = std::same_as<Keeping, detail::Borrowed>;
   static constexpr bool is_constant = std::same_as<Keeping, detail::FrozenTag>;
 
@@ -126,7 +129,7 @@ class Strided {
 
   /// `a = b` between two named slices could mean either rebinding or writing, and std::swap would lose data.
   /// Write `a() = b` to copy the elements.
-  Strided& operator=(const Strided&) & requires(!is_constant) = delete;
+  Strided& operator=(const Strided&) & requires(!is_constant) = delete;  // weft: write a() = b
 
   /// A Constant is a value: assigning another one replaces it.
   WEFT_TAGGED Strided& operator=(const Strided& other) & requires(is_constant) {
@@ -183,6 +186,11 @@ class Strided {
   WEFT_INLINE Value item() const {
     detail::check_one_element(*this);
     return *data_;
+  }
+
+  template <std::same_as<bool> Bool>
+  explicit constexpr operator Bool() const {
+    return detail::refuse_as_bool<Bool>();
   }
 
   /// An element, a slice, or the elements under a mask.

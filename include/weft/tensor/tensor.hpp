@@ -31,7 +31,9 @@ constexpr bool check_becomes() {
     return false;
   } else {
     constexpr bool fits = may_equal(extents_v<Tensor>, extents_v<E>);
-    static_assert(fits, "weft: the tensor and the value have different static extents");
+    static_assert(fits,
+                  "weft: the tensor and the value have different static extents; reshape or transpose the value, or "
+                  "declare those extents weft::dyn");
     return fits;
   }
 }
@@ -42,8 +44,10 @@ constexpr bool check_becomes() {
 /// Owns its elements, which are row-major and contiguous. Copying it copies them.
 template <class T, std::size_t Rank, class StaticExtents = DynamicExtents>
 class Tensor {
-  static_assert(Element<T> && !std::is_const_v<T>,
-                "weft: elements are bool, a <cstdint> integer, float16, bfloat16, float or double");
+  static_assert(
+      detail::is_element<T> && !std::is_const_v<T>,
+      "weft: this element type is not supported; use bool, a <cstdint> integer, float16, bfloat16, float or double");
+  static_assert(Rank <= max_rank, "weft: a tensor has at most 8 axes; merge some of them");
 
  public:
   using Value = T;
@@ -148,9 +152,15 @@ class Tensor {
     return *data();
   }
 
+  template <std::same_as<bool> Bool>
+  explicit constexpr operator Bool() const {
+    return detail::refuse_as_bool<Bool>();
+  }
+
   // An element, a slice, or the elements under a mask. A slice must know whether a small tensor is a temporary.
+  // `subscript` is an argument so that clang does not add this macro to the trail of an error.
   // NOLINTBEGIN(bugprone-macro-parentheses): qualifiers take none.
-#define WEFT_SUBSCRIPTS(qualifiers, self)                                      \
+#define WEFT_SUBSCRIPTS(qualifiers, subscript, self)                           \
   template <class... Arguments>                                                \
   WEFT_INLINE decltype(auto) operator()(Arguments&&... arguments) qualifiers { \
     return subscript(self, std::forward<Arguments>(arguments)...);             \
@@ -159,10 +169,10 @@ class Tensor {
   WEFT_INLINE decltype(auto) operator[](Argument&& argument) qualifiers {      \
     return subscript(self, std::forward<Argument>(argument));                  \
   }
-  WEFT_SUBSCRIPTS(&, *this)
-  WEFT_SUBSCRIPTS(const&, *this)
-  WEFT_SUBSCRIPTS(&&, std::move(*this))
-  WEFT_SUBSCRIPTS(const&&, std::move(*this))
+  WEFT_SUBSCRIPTS(&, subscript, *this)
+  WEFT_SUBSCRIPTS(const&, subscript, *this)
+  WEFT_SUBSCRIPTS(&&, subscript, std::move(*this))
+  WEFT_SUBSCRIPTS(const&&, subscript, std::move(*this))
 #undef WEFT_SUBSCRIPTS
   // NOLINTEND(bugprone-macro-parentheses)
 
