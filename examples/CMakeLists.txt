@@ -7,6 +7,7 @@ endfunction()
 weft_add_example(demo weft::weft)
 weft_add_example(edges weft::weft)
 weft_add_example(kmeans weft::weft)
+weft_add_example(what_the_compiler_knows weft::weft)
 
 if(WEFT_BUILD_EMBED)
   weft_require(CLI11)

@@ -22,11 +22,14 @@ endif()
 
 if(NOT WEFT_TEST_ISA STREQUAL "native")
   weft_add_test_variant(${variant} FLAGS ${flags} FOLDERS simd kernels eval)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")  # which CI runs only here, and whose reports are the longer
+    weft_add_compile_fail_tests()
+  endif()
   return()
 endif()
 
 weft_add_test_variant(${variant} FLAGS ${flags} FOLDERS core simd kernels tensor ops eval io)
-foreach(name demo edges kmeans)
+foreach(name demo edges kmeans what_the_compiler_knows)
   weft_add_test_program(examples.${name} SOURCES "${PROJECT_SOURCE_DIR}/examples/${name}.cpp"
                         LIBRARIES ${variant}.options)
 endforeach()

@@ -10,6 +10,7 @@ LIBRARIES = {
     "demo": ["xsimd"],
     "edges": ["xsimd"],
     "kmeans": ["xsimd"],
+    "what_the_compiler_knows": ["xsimd"],
     "classify": ["xsimd", "nlohmann_json", "cli11", "stb"],
     "embed": ["xsimd", "nlohmann_json", "cli11"],
 }

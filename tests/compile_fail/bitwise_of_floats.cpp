@@ -1,0 +1,4 @@
+// error: integers or bools
+#include <weft/weft.hpp>
+
+void mistake(weft::Tensor<float, 2>& x) { weft::eval(x & 1); }

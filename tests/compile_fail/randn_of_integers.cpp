@@ -1,0 +1,4 @@
+// error: weft::randn
+#include <weft/weft.hpp>
+
+void mistake() { weft::randn<int>({2, 2}); }
