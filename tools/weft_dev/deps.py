@@ -12,7 +12,13 @@ from weft_dev.shell import ROOT, DevError, run
 DEPS = ROOT / ".deps"
 
 # cmake/WeftDependencies.cmake fetches the same releases where there is no conda.
-CONDA_LIBRARIES = {"xsimd": "14.2.0", "doctest": "2.5.2", "nlohmann_json": "3.12.0", "cli11": "2.6.2", "miniz": "3.1.1"}
+HEADER_LIBRARIES = {
+    "xsimd": "14.2.0",
+    "doctest": "2.5.2",
+    "nlohmann_json": "3.12.0",
+    "cli11": "2.6.2",
+    "miniz": "3.1.1",
+}
 DEBIAN_LIBRARIES = {"stb": "libstb-dev", "protozero": "libprotozero-dev"}
 
 TOKENIZERS = "tokenizers==0.23.3"
@@ -70,7 +76,7 @@ def header_libraries(*names: str) -> list[Path]:
     prefixes = [
         debian_prefix(DEBIAN_LIBRARIES[name])
         if name in DEBIAN_LIBRARIES
-        else conda_prefix(name, [f"{name}={CONDA_LIBRARIES[name]}"], with_dependencies=False)
+        else conda_prefix(name, [f"{name}={HEADER_LIBRARIES[name]}"], with_dependencies=False)
         for name in names
     ]
     return [prefix for prefix in prefixes if prefix is not None]
