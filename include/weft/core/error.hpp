@@ -44,5 +44,21 @@ template <class... Parts>
 #endif
 }
 
+/// Calls `work()`. If that fails, `explain(cause)` is to fail again with more context.
+template <class Work, class Explain>
+decltype(auto) explain_failure(const Work& work, [[maybe_unused]] const Explain& explain) {
+#ifdef __cpp_exceptions
+  try {
+    return work();
+  } catch (const Error& error) {
+    const std::string_view cause = error.what();
+    explain(cause.starts_with("weft::") ? cause.substr(6) : cause);
+    throw;
+  }
+#else
+  return work();
+#endif
+}
+
 }  // namespace detail::inline WEFT_ISA
 }  // namespace weft

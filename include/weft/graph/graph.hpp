@@ -105,6 +105,9 @@ class Graph {
 /// Such as `node 12 (conv "stem")`.
 std::string describe(const Graph& graph, ValueId id);
 
+/// Throws unless a value of this type may be passed for the input.
+void check_input(std::string_view where, const Graph& graph, const Port& input, const ValueType& given);
+
 /// For each node, how many operands and outputs it is.
 std::vector<std::uint32_t> count_uses(const Graph& graph);
 

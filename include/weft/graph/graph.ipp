@@ -196,6 +196,13 @@ std::string describe(const Graph& graph, ValueId id) {
   return "node " + std::to_string(id) + " (" + node.op + (node.name.empty() ? "" : " \"" + node.name + "\"") + ")";
 }
 
+void check_input(std::string_view where, const Graph& graph, const Port& input, const ValueType& given) {
+  const ValueType wanted = graph.type_of(input);
+  if (given.type != wanted.type || !detail::may_equal(given.shape, wanted.shape)) {
+    detail::fail(where, "input '", input.name, "' must be ", wanted, ", but is ", given);
+  }
+}
+
 std::vector<std::uint32_t> count_uses(const Graph& graph) {
   std::vector<std::uint32_t> uses(graph.size());
   for (const GraphNode& node : graph.nodes()) {

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <string>
+#include <vector>
+
+#include "weft/core/array.hpp"
+#include "weft/graph/backend.hpp"
+#include "weft/graph/graph.hpp"
+
+namespace weft::detail {
+
+/// All that is decided for one set of input shapes. Running it changes nothing in it.
+struct Plan {
+  /// An array whose address is known only when the plan runs, unless it is a constant.
+  struct Operand {
+    static constexpr std::size_t fixed = ~std::size_t{0};
+    Array array;
+    /// Which of the run's blocks of memory it lies in: the arena, then the inputs, then the outputs.
+    std::size_t block = fixed;
+    Index byte_offset = 0;
+  };
+
+  struct Stage {
+    std::unique_ptr<Step> step;
+    /// The result, and then what the step reads.
+    std::vector<Operand> arrays;
+    std::string operators, name;
+
+    /// `room` holds `most_arrays`.
+    void run(std::byte* const* blocks, Array* room) const {
+      for (std::size_t place = 0; place < arrays.size(); ++place) {
+        const Operand& operand = arrays[place];
+        auto* array = new (room + place) Array(operand.array);
+        if (operand.block != Operand::fixed) array->data = blocks[operand.block] + operand.byte_offset;
+      }
+      step->run(room[0], {room + 1, arrays.size() - 1});
+    }
+  };
+
+  struct Output {
+    ValueType type;  ///< as the caller sees it
+    /// Whether no step can throw once this is being written, so that it may go straight into the caller's memory.
+    bool written_safely;
+  };
+
+  std::vector<Stage> stages;
+  std::vector<Output> outputs;
+  std::vector<AnyConstant> constants;
+  std::size_t arena_bytes = 0;
+  std::size_t most_arrays = 0;
+};
+
+/// For a static graph of nodes that the back end takes as they are. Inputs and outputs are row-major.
+Plan make_plan(const Graph& graph);
+
+}  // namespace weft::detail

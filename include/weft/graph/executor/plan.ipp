@@ -1,0 +1,263 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "weft/graph/executor/arena_layout.hpp"
+#include "weft/graph/executor/copy.hpp"
+#include "weft/graph/executor/fusion.hpp"
+#include "weft/graph/executor/memory_order.hpp"
+#include "weft/graph/executor/plan.hpp"
+
+namespace weft::detail {
+namespace planning {
+
+/// Memory that holds one value and its views.
+struct Storage {
+  std::size_t block;  ///< as in Plan::Operand
+  std::size_t bytes = 0;
+  AnyConstant constant = {};
+  std::size_t written = 0, last_read = 0;  ///< by which stage
+  std::size_t offset = 0;                  ///< in the arena
+  bool is_held = false;                    ///< whether it has its range of the arena at this point of the walk
+
+  static constexpr std::size_t arena = 0;
+};
+
+struct Place {
+  static constexpr std::size_t nowhere = ~std::size_t{0};
+  std::size_t storage = nowhere;
+  DType type = DType::invalid;
+  Layout layout = {};
+};
+
+struct Pending {
+  Plan::Stage stage;
+  Place result;
+  std::vector<Place> operands;
+  /// The operands in [first, last) are read only at the element that is being written.
+  std::size_t first_in_step = 0, last_in_step = 0;
+};
+
+class Planner {
+ public:
+  explicit Planner(const Graph& graph) : graph_(graph), order_(graph), places_(graph.size()) {}
+
+  Plan plan() && {
+    for (std::size_t place = 0; place < graph_.inputs().size(); ++place) {
+      const ValueId id = graph_.inputs()[place].value;
+      places_[id] = add_storage({1 + place}, graph_.type_of(id).type, Layout(graph_.type_of(id).shape));
+    }
+    const std::vector<Fused> groups = fuse(graph_);
+    for (ValueId id = 0; id < graph_.size(); ++id) {
+      if (graph_[id].op == "const") {
+        places_[id] = place_constant(graph_[id].value);
+      } else if (has_role(graph_[id], Role::view)) {
+        places_[id] = place_view(graph_[id]);
+      } else if (groups[id].kernel != no_value || !groups[id].elementwise.empty()) {
+        add_group(id, groups[id]);
+      }
+    }
+    for (const Port& output : graph_.outputs()) place_output(output);
+    lay_out_arena();
+    for (Pending& pending : pending_) finish(std::move(pending));
+    for (Storage& storage : storages_) {
+      if (storage.block == Plan::Operand::fixed) plan_.constants.push_back(std::move(storage.constant));
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  Place add_storage(Storage storage, DType type, const Layout& layout) {
+    storages_.push_back(std::move(storage));
+    return {storages_.size() - 1, type, layout};
+  }
+
+  Place place_constant(const AnyConstant& constant) {
+    return add_storage({Plan::Operand::fixed, 0, constant}, constant.dtype(), Layout(constant.shape()));
+  }
+
+  Place place_in_arena(DType type, const Layout& layout) {
+    const std::size_t bytes = checked_bytes("Executor", layout.shape, size_of(type));
+    return add_storage({Storage::arena, bytes, {}, pending_.size(), pending_.size()}, type, layout);
+  }
+
+  Place place_view(const GraphNode& node) {
+    const auto view = operation_named(node.op).view;
+    Place place = places_[node.inputs[0]];
+    if (!view(node.attributes, place.layout)) {
+      const bool is_constant = storages_[place.storage].block == Plan::Operand::fixed;
+      place = is_constant ? place_constant(constant_from(operand_at(place).array)) : add_copy(place, node.name);
+    }
+    place.layout = *view(node.attributes, place.layout);
+    return place;
+  }
+
+  Place add_copy(const Place& from, const std::string& name) {
+    const Place to = place_in_arena(from.type, Layout(from.layout.shape));
+    add_stage({{nullptr, {}, "copy", name}, to, {from}}, {});
+    return to;
+  }
+
+  void add_stage(Pending pending, const StepDescription& description) {
+    if (pending.result.layout.count() == 0) return;
+    for (const Place& operand : pending.operands) {
+      if (operand.storage != Place::nowhere) storages_[operand.storage].last_read = pending_.size();
+    }
+    pending.stage.step = backend().make_step(description);
+    pending_.push_back(std::move(pending));
+  }
+
+  void add_group(ValueId last, const Fused& group) {
+    StepDescription description;
+    Pending pending;
+    const auto note = [&](const GraphNode& node) {
+      pending.stage.operators += (pending.stage.operators.empty() ? "" : " + ") + node.op;
+      if (pending.stage.name.empty()) pending.stage.name = node.name;
+      if (operation_named(node.op).may_fail) safe_from_ = pending_.size() + 1;
+    };
+
+    // The program's slots: its inputs, and then its nodes.
+    std::vector<ValueId> slots;
+    bool kernel_works_in_place = false;
+    if (group.kernel != no_value) {
+      const GraphNode& kernel = *(description.kernel = &graph_[group.kernel]);
+      note(kernel);
+      for (const ValueId operand : kernel.inputs) {
+        description.kernel_operands.push_back(graph_.type_of(operand).type);
+        pending.operands.push_back(places_[operand]);
+      }
+      slots.push_back(group.kernel);
+      places_[group.kernel].type = kernel.result.type;
+      kernel_works_in_place = operation_named(kernel.op).works_in_place;
+    }
+    pending.first_in_step = kernel_works_in_place ? 0 : pending.operands.size();
+    const auto slot_of = [&](ValueId id) {
+      return static_cast<std::size_t>(std::find(slots.begin(), slots.end(), id) - slots.begin());
+    };
+    for (const ValueId id : group.elementwise) {
+      for (const ValueId input : graph_[id].inputs) {
+        const bool is_inside = std::binary_search(group.elementwise.begin(), group.elementwise.end(), input);
+        if (!is_inside && slot_of(input) == slots.size()) slots.push_back(input);
+      }
+    }
+    for (const ValueId input : slots) {
+      description.inputs.push_back({graph_.type_of(input).type, single_real(graph_[input])});
+      pending.operands.push_back(places_[input]);
+    }
+    pending.last_in_step = kernel_works_in_place ? 1 : pending.operands.size();
+    for (const ValueId id : group.elementwise) {
+      note(graph_[id]);
+      description.program.push_back({&graph_[id], {}});
+      for (const ValueId input : graph_[id].inputs) description.program.back().operands.push_back(slot_of(input));
+      slots.push_back(id);
+    }
+
+    std::vector<Layout> layouts;
+    for (const Place& operand : pending.operands) layouts.push_back(operand.layout);
+    pending.result = place_in_arena(graph_.type_of(last).type, order_.layout_of(last, description.kernel, layouts));
+    places_[last] = pending.result;
+    add_stage(std::move(pending), description);
+  }
+
+  static std::optional<double> single_real(const GraphNode& node) {
+    if (node.op != "const" || node.value.size() != 1 || !is_floating(node.value.dtype())) return std::nullopt;
+    return reals_of(node.value)[0];
+  }
+
+  /// The step that computes an output writes it in its place if it is all of that step's result, row-major.
+  void place_output(const Port& output) {
+    Place place = places_[output.value];
+    const Storage& own = storages_[place.storage];
+    if (own.block != Storage::arena || !place.layout.is_contiguous() ||
+        own.bytes != static_cast<std::size_t>(place.layout.count()) * size_of(place.type)) {
+      place = add_copy(place, output.name);
+    }
+    Storage& storage = storages_[place.storage];
+    storage.block = 1 + graph_.inputs().size() + plan_.outputs.size();
+    plan_.outputs.push_back({graph_.type_of(output), storage.written >= safe_from_});
+  }
+
+  /// An operand that dies in this stage and whose memory the result can take over, if there is one.
+  Storage* overwritten_by(const Pending& pending, std::size_t stage) {
+    const auto is_same_elements = [&](std::size_t position) {
+      const Place& operand = pending.operands[position];
+      return position >= pending.first_in_step && position < pending.last_in_step &&
+             operand.layout == pending.result.layout && size_of(operand.type) == size_of(pending.result.type);
+    };
+    for (std::size_t position = pending.first_in_step; position < pending.last_in_step; ++position) {
+      const std::size_t candidate = pending.operands[position].storage;
+      if (candidate == Place::nowhere) continue;
+      Storage& storage = storages_[candidate];
+      bool fits = storage.is_held && storage.last_read == stage && storage.bytes == storages_[pending.result.storage].bytes;
+      for (std::size_t other = 0; fits && other < pending.operands.size(); ++other) {
+        fits = pending.operands[other].storage != candidate || is_same_elements(other);
+      }
+      if (fits) return &storage;
+    }
+    return nullptr;
+  }
+
+  void lay_out_arena() {
+    ArenaLayout arena;
+    for (std::size_t stage = 0; stage < pending_.size(); ++stage) {
+      const Pending& pending = pending_[stage];
+      Storage& result = storages_[pending.result.storage];
+      if (result.block == Storage::arena) {
+        Storage* overwritten = overwritten_by(pending, stage);
+        if (overwritten != nullptr) overwritten->is_held = false;
+        result.offset = overwritten != nullptr ? overwritten->offset : arena.take(whole_lines(result.bytes));
+        result.is_held = true;
+      }
+      const auto release_if_dead = [&](Storage& storage) {
+        if (storage.last_read == stage && std::exchange(storage.is_held, false)) {
+          arena.give_back(storage.offset, whole_lines(storage.bytes));
+        }
+      };
+      release_if_dead(result);
+      for (const Place& operand : pending.operands) {
+        if (operand.storage != Place::nowhere) release_if_dead(storages_[operand.storage]);
+      }
+    }
+    plan_.arena_bytes = arena.size();
+  }
+
+  Plan::Operand operand_at(const Place& place) const {
+    Plan::Operand operand = {{nullptr, place.type, Layout::unchecked(place.layout.shape, place.layout.strides)}};
+    if (place.storage == Place::nowhere) return operand;
+    const Storage& storage = storages_[place.storage];
+    const Index skipped = place.layout.count() == 0 ? 0 : place.layout.offset * operand.array.element_size();
+    operand.block = storage.block;
+    operand.byte_offset = static_cast<Index>(storage.offset) + skipped;
+    if (storage.block == Plan::Operand::fixed) {
+      operand.array.data = storage.constant.elements().data + skipped;
+      operand.array.cache = storage.constant.elements().buffer.cache();
+    }
+    return operand;
+  }
+
+  void finish(Pending pending) {
+    std::vector<Plan::Operand>& arrays = pending.stage.arrays;
+    arrays.push_back(operand_at(pending.result));
+    for (const Place& operand : pending.operands) arrays.push_back(operand_at(operand));
+    plan_.most_arrays = std::max(plan_.most_arrays, arrays.size());
+    plan_.stages.push_back(std::move(pending.stage));
+  }
+
+  const Graph& graph_;
+  const MemoryOrder order_;
+  std::vector<Place> places_;
+  std::vector<Storage> storages_;
+  std::vector<Pending> pending_;
+  /// No stage from this one on can throw.
+  std::size_t safe_from_ = 0;
+  Plan plan_;
+};
+
+}  // namespace planning
+
+Plan make_plan(const Graph& graph) { return planning::Planner(graph).plan(); }
+
+}  // namespace weft::detail
