@@ -14,6 +14,16 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
+/// The corners in which a graph that spells attention out differs from PyTorch's fused operator.
+struct AttentionCorners {
+  /// A query that sees no key gives NaN, as softmax does.
+  bool blind_as_nan = false;
+  /// A query whose softmax is NaN weighs every value by 0.
+  bool nan_as_zero = false;
+  /// The score wherever a bool mask is false.
+  double masked_score = -std::numeric_limits<double>::infinity();
+};
+
 /// Rows are contiguous in q and in the mask.
 template <class T>
 struct AttentionPlan {
@@ -25,6 +35,7 @@ struct AttentionPlan {
   Index width;  ///< of a value
   T scale;
   bool causal;
+  AttentionCorners corners;
 };
 
 /// One thread's share.
@@ -141,10 +152,11 @@ class Attender {
     const std::byte* data = mask.data + offset_at(mask, plan_.batch, 2, entry_) * mask.element_size();
     const Index step = mask.layout.broadcast_stride(0, 2);
     if (mask.type == DType::boolean) {
+      const P masked_score = simd::splat(static_cast<T>(plan_.corners.masked_score));
       return find_peaks(key, count, step, [=](P scores, Index at, auto lanes) WEFT_INLINE_LAMBDA {
         const auto bytes = simd::load<std::uint8_t, n>(reinterpret_cast<const std::uint8_t*>(data) + at, lanes);
         const auto truth = simd::convert_integers<simd::SignedOfSize<sizeof(T)>>(bytes);
-        return simd::select(truth != decltype(truth){}, scores, simd::splat(MaxFold::identity<T>));
+        return simd::select(truth != decltype(truth){}, scores, masked_score);
       });
     }
     find_peaks(key, count, step, [=](P scores, Index at, auto lanes) WEFT_INLINE_LAMBDA {
@@ -193,9 +205,21 @@ class Attender {
     }
   }
 
+  /// Zeros, but NaN in a column whose values are not all finite.
+  WEFT_NOINLINE void weigh_by_zero(Index row) {
+    for (Index col = 0; col < plan_.width; ++col) {
+      T sum = 0;
+      for (Index key = 0; key < plan_.keys; ++key) sum += 0 * *values_.at(key, col);
+      sums_[row * sum_step_ + col] = sum;
+    }
+  }
+
   void finish() {
     for (Index row = 0; row < rows_; ++row) {
-      if (const T total = simd::sum_lanes(totals_[row]); total != 0) {
+      const T total = simd::sum_lanes(totals_[row]);
+      if (plan_.corners.nan_as_zero && !(total > 0)) {
+        if (total != 0) weigh_by_zero(row);
+      } else if (total != 0 || plan_.corners.blind_as_nan) {
         scale_sums(row, 1 / total);
       } else {
         for (Index at = 0; at < sum_step_; at += n) simd::store(sums_ + row * sum_step_ + at, P{});
@@ -231,7 +255,7 @@ Array mask_over_keys(Scratch& scratch, const Array& mask, Index keys) {
 /// For operands whose shapes are known to fit. `mask` may be null.
 template <class T>
 WEFT_NOINLINE void attention(const Array& out, const Array& q, const Array& k, const Array& v, const Array* mask,
-                             T scale, bool causal) {
+                             T scale, bool causal, const AttentionCorners& corners = {}) {
   if (out.count() == 0) return;
   const Index keys = k.shape().back(1);
   if (keys == 0) return fill<T>(out, 0);
@@ -249,7 +273,8 @@ WEFT_NOINLINE void attention(const Array& out, const Array& q, const Array& k, c
                                  .depth = q.shape().back(),
                                  .width = v.shape().back(),
                                  .scale = scale,
-                                 .causal = causal};
+                                 .causal = causal,
+                                 .corners = corners};
   const Index entries = plan.batch.product();
   const Index blocks = ceil_div(plan.queries, Attender<T>::query_block);
   const double cycles = product_cycles<T>(entries * plan.queries, keys, plan.depth + plan.width + 16);
