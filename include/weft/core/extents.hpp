@@ -18,6 +18,20 @@ constexpr bool all_static(const Dims& extents) {
   return known;
 }
 
+constexpr Dims with_dyn_as(Dims extents, Index stand_in) {
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    if (extents[axis] == dyn) extents[axis] = stand_in;
+  }
+  return extents;
+}
+
+/// Throws if what is known of a result's extents is already too large to address.
+inline void check_size(std::string_view where, const Dims& extents, std::size_t element_size) {
+  checked_bytes(where, with_dyn_as(extents, 1), element_size);
+}
+
+constexpr bool may_divide(Index divisor, Index extent) { return extent == dyn || extent % divisor == 0; }
+
 /// Small tensors hold their elements inline, and expressions copy them.
 inline constexpr std::size_t small_bytes = 256;
 

@@ -15,7 +15,8 @@ namespace weft {
 namespace detail::inline WEFT_ISA {
 
 /// How an operator runs. Besides what is listed here, each has `name`, `operator==`, and the rules `type`, `sign`,
-/// `extents` and, unless it is elementwise or a view, `shape`.
+/// `extents` and, unless it is elementwise or a view, `shape`, which also takes `dyn`. One with options has `fields`,
+/// which names them for graphs: `field(name, member)`, or `field.fixed(name, value)` for a template argument.
 enum class OpKind : std::uint8_t {
   elementwise,  ///< `operator()` on packs
   view,         ///< `view(layout)` rearranges its operand

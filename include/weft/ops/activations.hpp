@@ -47,6 +47,7 @@ struct Gelu : Gated {
     constexpr double slope = 1.5957691216057308;  // 2 sqrt(2 / pi), since (1 + tanh u) / 2 is sigmoid(2 u)
     return x * simd::sigmoid(x * simd::polynomial(x * x, slope, 0.044715 * slope));
   }
+  void fields(auto& field) { field("tanh_approx", tanh_approx); }
   bool operator==(const Gelu&) const = default;
 };
 
@@ -81,14 +82,19 @@ struct HardSwish : Gated {
 struct Elu : Elementwise {
   static constexpr std::string_view name = "elu";
   static constexpr int cost = 10;
-  double alpha;
-  double scale;
-  double input_scale;
+  double alpha = EluOptions{}.alpha;
+  double scale = EluOptions{}.scale;
+  double input_scale = EluOptions{}.input_scale;
 
   template <class P>
   WEFT_INLINE P operator()(P x) const {
     const P negative = simd::expm1(x * simd::like<P>(input_scale)) * simd::like<P>(scale * alpha);
     return simd::select(x < P{}, negative, x * simd::like<P>(scale));
+  }
+  void fields(auto& field) {
+    field("alpha", alpha);
+    field("scale", scale);
+    field("input_scale", input_scale);
   }
   bool operator==(const Elu&) const = default;
 };
@@ -96,13 +102,17 @@ struct Elu : Elementwise {
 struct Softplus : Elementwise {
   static constexpr std::string_view name = "softplus";
   static constexpr int cost = 14;
-  double beta;
-  double threshold;
+  double beta = SoftplusOptions{}.beta;
+  double threshold = SoftplusOptions{}.threshold;
 
   template <class P>
   WEFT_INLINE P operator()(P x) const {
     const P scaled = x * simd::like<P>(beta);
     return simd::select(scaled > simd::like<P>(threshold), x, simd::softplus(scaled) * simd::like<P>(1 / beta));
+  }
+  void fields(auto& field) {
+    field("beta", beta);
+    field("threshold", threshold);
   }
   bool operator==(const Softplus&) const = default;
 };

@@ -28,11 +28,11 @@ struct AdaptiveAvgPool : Operator {
     Dims result = x;
     for (std::size_t number = 0; number + 2 < x.size(); ++number) {
       Index& extent = result[number + (Channels == Format::channels_last ? 1 : 2)];
-      if (extent < 1) fail(name, "spatial axis ", number, " of shape ", x, " is empty");
-      checked_bytes(name, {extent, size.get(number, 1)}, 2);  // the windows' bounds pass through this product
+      if (extent == 0) fail(name, "spatial axis ", number, " of shape ", x, " is empty");
+      check_size(name, {extent, size.get(number, 1)}, 2);  // the windows' bounds pass through this product
       extent = size.get(number, 1);
     }
-    checked_bytes(name, result, sizeof(double));
+    check_size(name, result, sizeof(double));
     return result;
   }
 
@@ -41,6 +41,10 @@ struct AdaptiveAvgPool : Operator {
     adaptive_average<T>(out, x);
   }
 
+  void fields(auto& field) {
+    field("size", size);
+    field.fixed("channels_last", Channels == Format::channels_last);
+  }
   bool operator==(const AdaptiveAvgPool&) const = default;
 };
 

@@ -69,6 +69,10 @@ struct Attention : Operator {
     attention<T>(out, q, k, v, given[0], static_cast<T>(scale), options.causal);
   }
 
+  void fields(auto& field) {
+    field("causal", options.causal);
+    field("scale", options.scale);
+  }
   bool operator==(const Attention&) const = default;
 };
 

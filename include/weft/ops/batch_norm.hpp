@@ -24,7 +24,7 @@ template <Format Channels>
 struct BatchNorm : Operator {
   static constexpr OpKind kind = OpKind::composite;
   static constexpr std::string_view name = "batch_norm";
-  double eps;
+  double eps = NormOptions{}.eps;
 
   static constexpr bool fits(const Dims& x, const Dims& parameter) {
     return parameter.size() == 0 || may_equal(parameter[0], x[channel_axis(Channels, x.size())]);
@@ -61,6 +61,10 @@ struct BatchNorm : Operator {
     return (std::move(x) - per_channel(std::move(mean))) * std::move(scale) + per_channel(std::move(beta));
   }
 
+  void fields(auto& field) {
+    field.fixed("axis", Channels == Format::channels_last ? -1 : 1);
+    field("eps", eps);
+  }
   bool operator==(const BatchNorm&) const = default;
 };
 

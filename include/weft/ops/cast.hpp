@@ -17,6 +17,7 @@ struct Cast : Elementwise {
   static constexpr DType input(DType /*promoted*/) { return dtype_v<To>; }
   static constexpr Signs sign(DType /*type*/, Signs x) { return x; }
   WEFT_INLINE auto operator()(auto x) const { return x; }
+  void fields(auto& field) { field.fixed("to", dtype_v<To>); }
 };
 
 /// X itself if it has that type already.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "weft/expr/elementwise.hpp"
@@ -50,12 +51,16 @@ struct Ldexp : FloatingElementwise {
   WEFT_INLINE auto operator()(auto x, auto power) const { return simd::ldexp(x, power); }
 };
 
-/// It names the type because a 16-bit float's neighbour is not that of the float which holds it.
+/// It names the type because a 16-bit float's neighbour is not that of the float which holds it. `void` stands
+/// for the type of the lanes.
 template <class T>
 struct NextAfter : FloatingElementwise {
   static constexpr std::string_view name = "nextafter";
   static constexpr int cost = 5;
-  WEFT_INLINE auto operator()(auto x, auto target) const { return simd::nextafter<T>(x, target); }
+  template <class P>
+  WEFT_INLINE P operator()(P x, P target) const {
+    return simd::nextafter<std::conditional_t<std::is_void_v<T>, typename P::Value, T>>(x, target);
+  }
 };
 
 }  // namespace detail::inline WEFT_ISA

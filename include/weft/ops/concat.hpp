@@ -85,7 +85,7 @@ struct Concat : Operator {
   WEFT_INLINE Dims shape(const Dims& first, const Rest&... rest) const {
     Dims joined = placed(first, axis);
     (add(joined, first, rest), ...);
-    checked_bytes(name, joined, 1);
+    check_size(name, joined, 1);
     return joined;
   }
 
@@ -114,6 +114,7 @@ struct Concat : Operator {
     return true;
   }
 
+  void fields(auto& field) { field("axis", axis); }
   bool operator==(const Concat&) const = default;
 };
 

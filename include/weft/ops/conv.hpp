@@ -42,12 +42,15 @@ struct Conv : Operator {
     return spatial_extents(x, Channels, w[0]);
   }
 
-  Window window(const Dims& x, const Dims& w) const {
+  Window window(Dims x, const Dims& w) const {
     PerAxis taps;
     check_option(name, "window", options.window, w.size() - 2, 1);
     for (std::size_t axis = 2; axis < w.size(); ++axis) {
-      taps.push_back(w[axis]);
-      if (options.window.get(axis - 2, w[axis]) != w[axis]) fail(name, "the window option disagrees with weights ", w);
+      taps.push_back(w[axis] == dyn ? 1 : w[axis]);
+      if (w[axis] == dyn) x[Channels == Format::channels_last ? axis - 1 : axis] = dyn;
+      if (!may_equal(options.window.get(axis - 2, dyn), w[axis])) {
+        fail(name, "the window option disagrees with weights ", w);
+      }
     }
     return resolve_window(name, x, Channels, taps, options, {}, false);
   }
@@ -55,17 +58,17 @@ struct Conv : Operator {
   Dims shape(const Dims& x, const Dims& w) const {
     const Index groups = options.groups;
     const Index channels = x[channel_axis(Channels, x.size())];
-    if (groups < 1 || channels % groups != 0 || w[0] % groups != 0) {
+    if (groups < 1 || !may_divide(groups, channels) || !may_divide(groups, w[0])) {
       fail(name, groups, " groups do not divide the channels of input ", x, " and the filters of weights ", w);
     }
-    if (w[1] != channels / groups) {
+    if (channels != dyn && !may_equal(w[1], channels / groups)) {
       fail(name, "input ", x, " has ", channels / groups, " channels in each group, but weights ", w, " expect ", w[1]);
     }
     return spatial_shape(name, x, Channels, w[0], window(x, w));
   }
 
   Dims shape(const Dims& x, const Dims& w, const Dims& bias) const {
-    if (bias[0] != w[0]) fail(name, "bias ", bias, " does not have one value for each filter of weights ", w);
+    if (!may_equal(bias[0], w[0])) fail(name, "bias ", bias, " does not have one value for each filter of weights ", w);
     return shape(x, w);
   }
 
@@ -76,6 +79,15 @@ struct Conv : Operator {
             options.algorithm == ConvAlgorithm::automatic);
   }
 
+  void fields(auto& field) {
+    field("stride", options.stride);
+    field("padding", options.padding);
+    field("dilation", options.dilation);
+    field("groups", options.groups);
+    field("auto_pad", options.auto_pad);
+    field("algorithm", options.algorithm);
+    field.fixed("channels_last", Channels == Format::channels_last);
+  }
   bool operator==(const Conv&) const = default;
 };
 

@@ -52,12 +52,14 @@ struct ConvTranspose : Operator {
       axis.before = options.padding.get(number, 0);
       axis.after = options.padding.get(result.rank + number, 0);
       const Index extra = options.output_padding.get(number, 0);
+      if (extra >= greater(axis.stride, axis.dilation)) {
+        fail(name, "output_padding ", extra, " must be less than the stride or the dilation");
+      }
+      axis.output = dyn;
+      if (axis.input == dyn || axis.taps == dyn) continue;
       if (lesser(axis.input, axis.taps) < 1 || greater(axis.input, axis.taps) > largest_spatial_option) {
         fail(name, "the spatial extents of input ", x, " and weights ", w, " must be from 1 to ",
              largest_spatial_option);
-      }
-      if (extra >= greater(axis.stride, axis.dilation)) {
-        fail(name, "output_padding ", extra, " must be less than the stride or the dilation");
       }
       axis.output = axis.reach(axis.input) + extra - axis.before - axis.after;
       if (axis.output < 1) fail(name, "the padding leaves nothing of spatial axis ", number, " for input ", x);
@@ -68,16 +70,18 @@ struct ConvTranspose : Operator {
   Dims shape(const Dims& x, const Dims& w) const {
     const Index groups = options.groups;
     const Index channels = x[channel_axis(Channels, x.size())];
-    if (w[0] != channels) fail(name, "input ", x, " has ", channels, " channels, but weights ", w, " expect ", w[0]);
-    if (groups < 1 || groups > largest_spatial_option || channels % groups != 0) {
+    if (!may_equal(w[0], channels))
+      fail(name, "input ", x, " has ", channels, " channels, but weights ", w, " expect ", w[0]);
+    if (groups < 1 || groups > largest_spatial_option || !may_divide(groups, channels)) {
       fail(name, groups, " groups do not divide the channels of input ", x);
     }
-    return spatial_shape(name, x, Channels, w[1] * groups, window(x, w));
+    check_size(name, {w[1], groups}, 1);
+    return spatial_shape(name, x, Channels, w[1] == dyn ? dyn : w[1] * groups, window(x, w));
   }
 
   Dims shape(const Dims& x, const Dims& w, const Dims& bias) const {
     const Dims result = shape(x, w);
-    if (bias[0] != result[channel_axis(Channels, x.size())]) {
+    if (!may_equal(bias[0], result[channel_axis(Channels, x.size())])) {
       fail(name, "bias ", bias, " does not have one value for each channel of the result ", result);
     }
     return result;
@@ -89,6 +93,14 @@ struct ConvTranspose : Operator {
     conv_transposed<T>(target, x, w, biases[0], window(x.shape(), w.shape()), options.groups);
   }
 
+  void fields(auto& field) {
+    field("stride", options.stride);
+    field("padding", options.padding);
+    field("dilation", options.dilation);
+    field("groups", options.groups);
+    field("output_padding", options.output_padding);
+    field.fixed("channels_last", Channels == Format::channels_last);
+  }
   bool operator==(const ConvTranspose&) const = default;
 };
 

@@ -24,6 +24,7 @@ struct Cumsum : Operator {
   void run(const Array& out, const Array& x) const {
     cumsum<T>(out, x, axis);
   }
+  void fields(auto& field) { field("axis", axis); }
   bool operator==(const Cumsum&) const = default;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -33,7 +34,23 @@ struct Embedding : Selection {
     gather_one_axis(name, out, weight, 0, indices, wrap_negative);
     return true;
   }
+  void fields(auto& field) { field("wrap_negative", wrap_negative); }
   bool operator==(const Embedding&) const = default;
+};
+
+struct Renorm {
+  static constexpr std::string_view name = "embedding_renorm";
+  double max_norm = std::numeric_limits<double>::infinity();
+  double norm_type = 2;
+
+  void check() const {
+    if (!(norm_type > 0)) fail(name, "norm_type must be positive, not ", norm_type);
+    if (!(max_norm >= 0)) fail(name, "max_norm must not be negative or NaN, but is ", max_norm);
+  }
+  void fields(auto& field) {
+    field("max_norm", max_norm);
+    field("norm_type", norm_type);
+  }
 };
 
 }  // namespace detail::inline WEFT_ISA
@@ -65,9 +82,8 @@ void embedding_renorm(W&& weight, const I& indices, double max_norm, double norm
                 "weft::embedding_renorm: the operands do not fit; give a writable floating weight of rank 2, and "
                 "integer indices");
   if constexpr (ok) {
-    constexpr std::string_view name = "embedding_renorm";
-    if (!(norm_type > 0)) detail::fail(name, "norm_type must be positive, not ", norm_type);
-    if (!(max_norm >= 0)) detail::fail(name, "max_norm must not be negative or NaN, but is ", max_norm);
+    constexpr std::string_view name = detail::Renorm::name;
+    detail::Renorm{max_norm, norm_type}.check();
     if (detail::repeats_elements(weight.layout())) {
       detail::fail(name, "the weight's layout ", weight.layout(), " reaches some elements more than once");
     }

@@ -99,6 +99,7 @@ struct TakeAlongAxis : Selection {
     gather_dense(as_bits(out), as_bits(x.data()), rows, x.shape().back(), 1, indices.data(), cols, cols, wrap);
     return true;
   }
+  void fields(auto& field) { field("axis", axis); }
   bool operator==(const TakeAlongAxis&) const = default;
 };
 
@@ -123,7 +124,10 @@ struct AxisIndices {
   Held indices;
 };
 
-constexpr bool are_adjacent(AxisSet axes) { return std::has_single_bit((axes >> std::countr_zero(axes)) + 1); }
+/// The indices' shape takes the place of adjacent axes, and otherwise comes first.
+constexpr std::size_t numpy_place(AxisSet axes) {
+  return std::has_single_bit((axes >> std::countr_zero(axes)) + 1) ? std::countr_zero(axes) : 0;
+}
 
 template <Index... Axes>
 constexpr bool strictly_ascend(std::size_t rank) {
@@ -163,7 +167,7 @@ auto gather(X&& x, detail::AxisIndices<Axes, Indices>... indexed) {
     return Invalid{};
   } else {
     constexpr detail::AxisSet axes = detail::valid_axes<rank_v<X>, Axes...>;
-    constexpr std::size_t place = detail::are_adjacent(axes) ? std::countr_zero(axes) : 0;
+    constexpr std::size_t place = detail::numpy_place(axes);
     return detail::make_gather<axes, place>(std::forward<X>(x), std::move(indexed.indices)...);
   }
 }

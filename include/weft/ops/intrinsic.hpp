@@ -41,6 +41,12 @@ struct Intrinsic : Elementwise {
     }
   }
 
+  void fields(auto& field) {
+    field.fixed("to", dtype_v<Result>);
+    field.fixed("sign", Promised);
+    field.fixed("side_effects", Has == Effects::some);
+  }
+
   /// False where it cannot tell, which only costs the sharing of a repeated kernel.
   bool operator==(const Intrinsic& other) const {
     if constexpr (std::is_empty_v<Function>) {

@@ -38,7 +38,7 @@ struct TrailingRows {
   const Dims& parameter_shape(const Dims& x) const {
     const std::size_t count = normalized.size();
     bool fits = count > 0 && count <= x.size();
-    for (std::size_t skip = 0; fits && skip < count; ++skip) fits = x.back(skip) == normalized.back(skip);
+    for (std::size_t skip = 0; fits && skip < count; ++skip) fits = may_equal(x.back(skip), normalized.back(skip));
     if (!fits) {
       fail(name, "normalized_shape ", normalized, " must be one or more of the last extents of ", x);
     }
@@ -49,22 +49,24 @@ struct TrailingRows {
   NormPlan<T> plan(const Dims& /*x*/, T eps) const {
     return {normalized.product(), 1, 1, eps, Centred, nullptr, nullptr};
   }
+  void fields(auto& field) { field.fixed("rank", normalized.size()); }
   bool operator==(const TrailingRows&) const = default;
 };
 
 /// The rows of group norm: some channels of one batch entry.
 struct GroupRows {
   static constexpr std::string_view name = "group_norm";
-  Index groups;
+  Index groups = 1;
 
   Dims parameter_shape(const Dims& x) const {
-    if (groups < 1 || x[1] % groups != 0) fail(name, groups, " groups do not divide the channels of ", x);
+    if (groups < 1 || !may_divide(groups, x[1])) fail(name, groups, " groups do not divide the channels of ", x);
     return {x[1]};
   }
   template <class T>
   NormPlan<T> plan(const Dims& x, T eps) const {
     return {x[1] / groups, x.part(2, x.size()).product(), groups, eps, true, nullptr, nullptr};
   }
+  void fields(auto& field) { field("groups", groups); }
   bool operator==(const GroupRows&) const = default;
 };
 
@@ -75,7 +77,7 @@ struct RowNorm : Operator {
   static constexpr std::string_view name = Rows::name;
   static constexpr bool works_in_place = true;
   Rows rows;
-  double eps;
+  double eps = NormOptions{}.eps;
 
   template <class... Parameters>
   static constexpr Dims extents(const Dims& x, const Parameters&... /*parameters*/) {
@@ -86,7 +88,8 @@ struct RowNorm : Operator {
   void check(const Dims& x, const Parameters&... parameters) const {
     if (!(eps >= 0)) fail(name, "eps must not be negative, but is ", eps);
     [[maybe_unused]] const Dims& wanted = rows.parameter_shape(x);
-    ((parameters == wanted ? void() : fail(name, "gamma and beta must have shape ", wanted, ", not ", parameters)),
+    ((may_equal(parameters, wanted) ? void()
+                                    : fail(name, "gamma and beta must have shape ", wanted, ", not ", parameters)),
      ...);
   }
 
@@ -107,6 +110,14 @@ struct RowNorm : Operator {
     normalize(out, x, plan);
   }
 
+  void fields(auto& field) {
+    rows.fields(field);
+    field("eps", eps);
+    if constexpr (name != "rms_norm") {
+      field.fixed("has_gamma", HasGamma);
+      field.fixed("has_beta", HasBeta);
+    }
+  }
   bool operator==(const RowNorm&) const = default;
 };
 

@@ -56,6 +56,7 @@ struct Pad : Operator {
   Dims shape(const Dims& x) const {
     Dims result = x;
     for (std::size_t axis = 0; axis < x.size(); ++axis) {
+      if (x[axis] == dyn) continue;
       if (before[axis] < -x[axis] || after[axis] < -x[axis] - lesser(before[axis], 0)) {
         fail(name, "pads ", before[axis], " and ", after[axis], " crop more than axis ", axis, " of shape ", x);
       }
@@ -67,7 +68,7 @@ struct Pad : Operator {
         fail(name, "axis ", axis, " of shape ", x, " is empty, so only a constant can pad it");
       }
     }
-    checked_bytes(name, result, 1);
+    check_size(name, result, 1);
     return result;
   }
   template <class T>

@@ -63,6 +63,16 @@ struct Pool : Operator {
     pool<T, Fold>(target, x, window(x.shape()), options.count_include_pad);
   }
 
+  void fields(auto& field) {
+    field("window", options.window);
+    field("stride", options.stride);
+    field("padding", options.padding);
+    field("dilation", options.dilation);
+    field("auto_pad", options.auto_pad);
+    field("ceil_mode", options.ceil_mode);
+    field("count_include_pad", options.count_include_pad);
+    field.fixed("channels_last", Channels == Format::channels_last);
+  }
   bool operator==(const Pool&) const = default;
 };
 

@@ -111,6 +111,12 @@ struct Reduce : Operator {
     SmallReduce<Fold, X, Known>::template run<Rule::averages>(out, x);
   }
 
+  void fields(auto& field) {
+    field(Rule::finds_position ? "axis" : "axes", axes);
+    field.fixed("keepdims", Keep);
+    if constexpr (name == "max" || name == "min") field.fixed("allow_empty", !Rule::needs_elements);
+    if constexpr (requires { rule.correction; }) field("correction", rule.correction);
+  }
   bool operator==(const Reduce&) const = default;
 };
 

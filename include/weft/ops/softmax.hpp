@@ -26,6 +26,7 @@ struct SoftmaxOf : Operator {
   void run(const Array& out, const Array& x) const {
     softmax<T, Log>(out, x, axes);
   }
+  void fields(auto& field) { field("axes", axes); }
   bool operator==(const SoftmaxOf&) const = default;
 };
 

@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "weft/core/dims.hpp"
+#include "weft/core/extents.hpp"
 #include "weft/kernels/window.hpp"
 
 // The options that convolution and pooling share, and the geometry that follows from them.
@@ -100,6 +100,8 @@ Window resolve_window(std::string_view where, const Dims& x, Format format, cons
     axis.dilation = options.dilation.get(number, 1);
     axis.before = options.padding.get(number, 0);
     axis.after = options.padding.get(window.rank + number, 0);
+    axis.output = dyn;
+    if (axis.input == dyn) continue;
     if (axis.input < 1) fail(where, "spatial axis ", number, " of shape ", x, " is empty");
     pad_automatically(axis, options.auto_pad);
     axis.output = output_extent(axis, ceil_mode);
@@ -127,7 +129,7 @@ inline Dims spatial_shape(std::string_view where, const Dims& x, Format format, 
   Dims result = spatial_extents(x, format, channels);
   for (std::size_t axis = 0; axis < window.rank; ++axis)
     result[axis + (window.channels_last ? 1 : 2)] = window.axes[axis].output;
-  checked_bytes(where, result, sizeof(double));
+  check_size(where, result, sizeof(double));
   return result;
 }
 

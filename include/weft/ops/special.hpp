@@ -60,6 +60,7 @@ struct Assume : Elementwise {
     }
     return x;
   }
+  void fields(auto& field) { field.fixed("sign", Promised); }
 };
 
 }  // namespace WEFT_ISA

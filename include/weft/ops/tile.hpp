@@ -11,6 +11,20 @@
 namespace weft {
 namespace detail::inline WEFT_ISA {
 
+WEFT_INLINE Dims tiled_shape(const Dims& x, const Dims& repeats) {
+  Dims result = x.size() > repeats.size() ? x : repeats;
+  for (std::size_t skip = 0; skip < result.size(); ++skip) {
+    const Index own = extent_from_end(x, skip);
+    const Index copies = extent_from_end(repeats, skip);
+    Index& extent = result[result.size() - 1 - skip];
+    if (copies < 0 || __builtin_mul_overflow(own, copies, &extent))
+      fail("tile", "cannot repeat shape ", x, " by ", repeats);
+    if (own == dyn && copies > 0) extent = dyn;
+  }
+  check_size("tile", result, 1);
+  return result;
+}
+
 /// `Rank` is that of the result.
 template <std::size_t Count, std::size_t Rank>
 struct Tiling : Selection {
@@ -19,17 +33,7 @@ struct Tiling : Selection {
   Shape<Count> repeats;
 
   static constexpr Dims extents(const Dims& /*x*/) { return Dims::filled(Rank, dyn); }
-  WEFT_INLINE Dims shape(const Dims& x) const {
-    Dims result = Shape<Rank>{};
-    for (std::size_t skip = 0; skip < result.size(); ++skip) {
-      const Index copies = extent_from_end(repeats, skip);
-      if (copies < 0 || __builtin_mul_overflow(extent_from_end(x, skip), copies, &result[result.size() - 1 - skip])) {
-        fail(name, "cannot repeat shape ", x, " by ", Dims(repeats));
-      }
-    }
-    checked_bytes(name, result, 1);
-    return result;
-  }
+  WEFT_INLINE Dims shape(const Dims& x) const { return tiled_shape(x, repeats); }
   template <class T>
   void run(const Array& out, Array x) const {
     if (out.count() == 0) return;
@@ -44,6 +48,7 @@ struct Tiling : Selection {
     repeat_rows<Rank>(as_bits(out), as_bits(x.data()), own.data(), shape.data());
     return true;
   }
+  void fields(auto& field) { field("repeats", repeats); }
   bool operator==(const Tiling&) const = default;
 };
 

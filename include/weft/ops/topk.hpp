@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 #include "weft/expr/node.hpp"
 #include "weft/kernels/topk.hpp"
@@ -12,6 +13,28 @@ struct TopKOptions {
   Index axis = -1;
   bool largest = true;
 };
+
+namespace detail::inline WEFT_ISA {
+
+struct TopKIndices {
+  static constexpr std::string_view name = "topk_indices";
+  Index k = 1;
+  TopKOptions options;
+
+  Dims shape(Dims x) const {
+    const std::size_t axis = checked_axis("topk", options.axis, x.size());
+    if (k < 0 || (x[axis] != dyn && k > x[axis])) fail("topk", "cannot take ", k, " along axis ", axis, " of ", x);
+    x[axis] = k;
+    return x;
+  }
+  void fields(auto& field) {
+    field("k", k);
+    field("axis", options.axis);
+    field("largest", options.largest);
+  }
+};
+
+}  // namespace detail::inline WEFT_ISA
 
 inline namespace WEFT_ISA {
 
@@ -34,10 +57,7 @@ auto topk(const X& x, Extent k, TopKOptions options = {}) {
     return weft::topk(eval(x), k, options);
   } else {
     const std::size_t axis = detail::checked_axis("topk", options.axis, rank);
-    Shape<rank> shape = x.shape();
-    if (k < 0 || k > shape[axis])
-      detail::fail("topk", "cannot take ", k.value, " along axis ", axis, " of ", Dims(shape));
-    shape[axis] = k;
+    const Shape<rank> shape = detail::TopKIndices{k, options}.shape(x.shape()).template fixed<rank>();
     TopK<Tensor<T, rank>, Tensor<Index, rank>> best = {weft::empty<T>(shape), weft::empty<Index>(shape)};
     if (best.values.size() > 0) {
       detail::topk(best.values.data(), best.indices.data(), detail::array_of(x), axis, k, options.largest);

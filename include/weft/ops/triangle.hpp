@@ -34,6 +34,7 @@ struct Triangle : Operator {
     }
     return true;
   }
+  void fields(auto& field) { field("diagonal", diagonal); }
   bool operator==(const Triangle&) const = default;
 };
 

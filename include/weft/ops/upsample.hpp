@@ -70,8 +70,11 @@ struct Upsample : Operator {
     if ((options.size.count > 0) == options.scale.given) fail(name, "give either a size or a scale");
     check_option(name, "size", options.size, 2, 1);
     Dims result = x;
-    for (std::size_t number = 0; number < 2; ++number) result[height_axis + number] = resampling(x, number).output;
-    checked_bytes(name, result, sizeof(double));
+    for (std::size_t number = 0; number < 2; ++number) {
+      Index& extent = result[height_axis + number];
+      extent = extent == dyn ? options.size.get(number, dyn) : resampling(x, number).output;
+    }
+    check_size(name, result, sizeof(double));
     return result;
   }
 
@@ -86,6 +89,15 @@ struct Upsample : Operator {
     }
   }
 
+  void fields(auto& field) {
+    field("size", options.size);
+    field("scale", options.scale);
+    if constexpr (Bilinear) {
+      field("align_corners", options.align_corners);
+      field("exact_scale", options.exact_scale);
+    }
+    field.fixed("channels_last", Channels == Format::channels_last);
+  }
   bool operator==(const Upsample&) const = default;
 };
 

@@ -35,6 +35,7 @@ struct Permute : ViewOperator {
   WEFT_INLINE Layout view(const Layout& x) const {
     return Layout::unchecked(permuted(x.shape, order), permuted(x.strides, order), x.offset);
   }
+  void fields(auto& field) { field("order", order); }
   bool operator==(const Permute&) const = default;
 };
 

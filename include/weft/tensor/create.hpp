@@ -69,6 +69,25 @@ Tensor<T, 1> generate(Index count, Generate value_at) {
   return result;
 }
 
+template <class Exact>
+Index arange_length(Exact first, Exact end, Exact stride) {
+  constexpr bool whole_numbers = std::integral<Exact>;
+  if (stride == 0) fail("arange", "the step must not be 0");
+  if (!std::isfinite(first) || !std::isfinite(end) || !std::isfinite(stride)) {
+    fail("arange", "start, stop and step must be finite");
+  }
+  // Unsigned arithmetic holds every distance between two int64.
+  using Wide = std::conditional_t<whole_numbers, std::uint64_t, double>;
+  Wide count = 0;
+  if (stride > 0 ? end > first : end < first) {
+    const Wide distance = stride > 0 ? Wide(end) - Wide(first) : Wide(first) - Wide(end);
+    const Wide size = stride > 0 ? Wide(stride) : -Wide(stride);
+    count = whole_numbers ? (distance - 1) / size + 1 : Wide(std::ceil(distance / size));
+  }
+  if (count > Wide(INT64_MAX / 2)) fail("arange", "the result would have ", count, " elements");
+  return static_cast<Index>(count);
+}
+
 }  // namespace detail::inline WEFT_ISA
 
 inline namespace WEFT_ISA {
@@ -141,23 +160,12 @@ auto arange(Start start, Stop stop, Step step = 1) {
   const auto first = detail::checked_number<Exact>("arange", start);
   const auto end = detail::checked_number<Exact>("arange", stop);
   const auto stride = detail::checked_number<Exact>("arange", step);
-  if (stride == 0) detail::fail("arange", "the step must not be 0");
-  if (!std::isfinite(first) || !std::isfinite(end) || !std::isfinite(stride)) {
-    detail::fail("arange", "start, stop and step must be finite");
-  }
-  // Unsigned arithmetic holds every distance between two int64.
   using Wide = std::conditional_t<whole_numbers, std::uint64_t, double>;
-  Wide count = 0;
-  if (stride > 0 ? end > first : end < first) {
-    const Wide distance = stride > 0 ? Wide(end) - Wide(first) : Wide(first) - Wide(end);
-    const Wide size = stride > 0 ? Wide(stride) : -Wide(stride);
-    count = whole_numbers ? (distance - 1) / size + 1 : Wide(std::ceil(distance / size));
-  }
-  if (count > Wide(INT64_MAX / 2)) detail::fail("arange", "the result would have ", count, " elements");
+  const Index count = detail::arange_length(first, end, stride);
   if constexpr (whole_numbers && (std::floating_point<Value> || std::same_as<Value, Exact>)) {
-    return detail::count_in_steps<Value>(static_cast<Index>(count), first, stride);
+    return detail::count_in_steps<Value>(count, first, stride);
   }
-  return detail::generate<Value>(static_cast<Index>(count), [=](Index at) {
+  return detail::generate<Value>(count, [=](Index at) {
     return detail::checked_number<Value>("arange", static_cast<Exact>(Wide(first) + Wide(at) * Wide(stride)));
   });
 }
