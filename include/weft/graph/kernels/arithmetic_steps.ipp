@@ -1,0 +1,13 @@
+#pragma once
+
+#include "weft/graph/kernels/listed_steps.hpp"
+
+namespace weft::detail::inline WEFT_ISA {
+
+BoundElementwise bind_arithmetic_step(const GraphNode& node, std::span<const DType> operands) {
+  BoundElementwise step{};
+  list_arithmetic(ListedStep{node, operands.back(), step});
+  return step;
+}
+
+}  // namespace weft::detail::inline WEFT_ISA
