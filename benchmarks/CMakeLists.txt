@@ -2,6 +2,8 @@
 
 find_package(benchmark CONFIG REQUIRED)
 find_package(Eigen3 5 CONFIG QUIET)
+find_package(xsimd CONFIG QUIET)
+find_package(xtensor 0.27 CONFIG QUIET)
 find_package(dnnl CONFIG QUIET)
 find_package(onnxruntime CONFIG QUIET)
 
@@ -22,6 +24,7 @@ else()
 endif()
 
 add_subdirectory(accuracy)
+add_subdirectory(compile_time)
 
 add_library(bench_rows STATIC rows.cpp operator_rows.cpp)
 target_link_libraries(bench_rows PUBLIC bench_options)
@@ -36,7 +39,7 @@ set_source_files_properties(harness/peak.cpp PROPERTIES COMPILE_OPTIONS -ffp-con
 
 set(operations elementwise reduction layout matmul conv pool)
 set(operator_families activation cmath types movement statistics)
-foreach(family IN LISTS operations operator_families ITEMS model)
+foreach(family IN LISTS operations operator_families ITEMS formulas debug model)
   add_executable(bench_${family} libraries/weft/${family}.cpp)
   target_link_libraries(bench_${family} PRIVATE bench_harness weft::weft)
 endforeach()
@@ -70,11 +73,18 @@ function(weft_add_peer folder)
 endfunction()
 
 # g++ 12 takes the deliberately undefined vectors in its own AVX-512 header for mistakes.
-set(eigen_options -O3)
+set(template_peer_options -O3)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  list(APPEND eigen_options -Wno-maybe-uninitialized -Wno-uninitialized)
+  list(APPEND template_peer_options -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()
-weft_add_peer(eigen NAME Eigen NEEDS Eigen3::Eigen FAMILIES ${operations} operators OPTIONS ${eigen_options})
+weft_add_peer(eigen NAME Eigen NEEDS Eigen3::Eigen FAMILIES ${operations} operators formulas debug OPTIONS ${template_peer_options})
+set_source_files_properties(libraries/weft/debug.cpp libraries/eigen/debug.cpp PROPERTIES COMPILE_OPTIONS "-O0;-UNDEBUG")
+
+if(TARGET xtensor AND TARGET xtensor::use_xsimd)
+  add_library(bench_xtensor INTERFACE)
+  target_link_libraries(bench_xtensor INTERFACE xtensor xtensor::use_xsimd)
+endif()
+weft_add_peer(xtensor NAME xtensor NEEDS bench_xtensor FAMILIES formulas OPTIONS ${template_peer_options})
 
 if(TARGET DNNL::dnnl)
   add_library(bench_onednn STATIC libraries/onednn/primitives.cpp)

@@ -189,6 +189,36 @@ std::vector<Row> movement_rows() {
   };
 }
 
+// `target` is against the same formula in a peer, and may be 0.
+Row spelled_out(double built_in_target, double target, const std::string& operation, const std::vector<Input>& inputs) {
+  Row result = row(target, operation, inputs, inputs[0].shape);
+  result.built_in_target = built_in_target;
+  return result;
+}
+
+std::vector<Row> formula_rows() {
+  const Input per_channel{{64}};
+  const Input variance{{64}, 0.5, 2};
+  const Input matrix{{512, 768}};
+  const Input per_column{{768}};
+  return {
+      spelled_out(0.95, 0, "spelled_batch_norm",
+                  {{{1, 64, 112, 112}}, per_channel, variance, per_channel, per_channel}),
+      spelled_out(0.95, 0, "cancelled_transposes", {matrix, matrix, matrix}),
+      spelled_out(0.7, 4.0, "spelled_softmax", {{{512, 1024}, -4, 4}}),
+      spelled_out(0.7, 4.0, "spelled_softmax", {{{1536, 128}, -4, 4}}),
+      spelled_out(0.7, 4.0, "spelled_layer_norm", {matrix, per_column, per_column}),
+      spelled_out(0.7, 4.0, "spelled_standardise", {matrix}),
+  };
+}
+
+std::vector<Row> debug_rows() {
+  const auto of_size = [](Index size) {
+    return row(1.0, "multiply_add_debug", {{{size}}, {{size}}, {{size}}}, {size});
+  };
+  return {of_size(16), of_size(4096), of_size(1 << 20)};
+}
+
 std::vector<Row> model_rows() {
   const Tolerance logits{.relative = 0, .absolute = 1e-3};
   const Tolerance hidden_state{.relative = 0, .absolute = 1e-4};
@@ -211,6 +241,8 @@ std::vector<Family> families() {
                           {"conv", conv_rows()},
                           {"pool", pool_rows()},
                           {"movement", movement_rows()},
+                          {"formulas", formula_rows()},
+                          {"debug", debug_rows()},
                           {"model", model_rows()}};
   for (const Family& family : operator_families()) all.push_back(family);
   return all;

@@ -1,5 +1,5 @@
-// Prints each row's name, table, family, target, flop count and peak scale, separated by tabs. It links no
-// library, so the driver can choose rows first and then build only the families that hold them.
+// Prints each row's name, table, family, target, flop count, peak scale and built-in target, separated by tabs.
+// It links no library, so the driver can choose rows first and then build only the families that hold them.
 
 #include <iostream>
 
@@ -9,9 +9,11 @@ int main() {
   std::cout.precision(15);
   for (const bench::Family& family : bench::families()) {
     for (const bench::Row& row : family.rows) {
-      const char* table = row.in_operator_table ? "operators" : row.target > 0 ? "main" : "extra";
+      const char* table = row.in_operator_table                       ? "operators"
+                          : row.target > 0 || row.built_in_target > 0 ? "main"
+                                                                      : "extra";
       std::cout << row.name << '\t' << table << '\t' << family.name << '\t' << row.target << '\t' << row.flops << '\t'
-                << row.peak_scale << '\n';
+                << row.peak_scale << '\t' << row.built_in_target << '\n';
     }
   }
 }

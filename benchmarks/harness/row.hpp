@@ -54,9 +54,10 @@ struct Row {
   Shape output{};
   Window window{};
   Tolerance tolerance{};
-  double flops = 0;       // 0 where arithmetic is not the limit
-  double peak_scale = 1;  // the element type's peak over float's
-  double target = 0;      // the fastest peer's time over weft's; rows without one are the extras
+  double flops = 0;            // 0 where arithmetic is not the limit
+  double peak_scale = 1;       // the element type's peak over float's
+  double target = 0;           // the fastest peer's time over weft's; rows without one are the extras
+  double built_in_target = 0;  // for a spelled-out formula: the time of weft's own call for it, over the formula's
   bool in_operator_table = false;
 };
 

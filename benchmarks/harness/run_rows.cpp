@@ -23,6 +23,9 @@ struct Candidate {
   Job job{};
 };
 
+// "built-in" is the call that weft has for a spelled-out formula.
+bool is_peer(const Candidate& candidate) { return candidate.library != "weft" && candidate.library != "built-in"; }
+
 template <class Value>
 void print(const Row& row, const Candidate& candidate, const char* kind, const Value& value) {
   std::cout << row.name << '\t' << candidate.library << '\t' << candidate.idiom << '\t' << kind << '\t' << value
@@ -52,15 +55,14 @@ std::vector<Candidate> prepare_candidates(const Row& row) {
       print(row, candidate, "failed", on_one_line(error.what()));
     }
   }
-  std::stable_partition(candidates.begin(), candidates.end(),
-                        [](const Candidate& candidate) { return candidate.library != "weft"; });
+  std::stable_partition(candidates.begin(), candidates.end(), is_peer);
   return candidates;
 }
 
 std::vector<Candidate> keep_correct(const Row& row, const std::vector<Candidate>& candidates) {
   if (candidates.empty()) return {};
   const Candidate& reference = candidates.front();
-  if (reference.library == "weft") {
+  if (!is_peer(reference)) {
     print(row, reference, "failed", "no peer to check the result against");
     return {};
   }

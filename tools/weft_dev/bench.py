@@ -8,18 +8,21 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from weft_dev import bench_peers, bench_report, cmake, deps, shell
+from weft_dev import bench_compile_time, bench_peers, bench_report, cmake, deps, shell
 from weft_dev.bench_results import Results, Row
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--filter", default="", metavar="REGEX", help="build and run only the rows whose names match")
     parser.add_argument("--threads", type=_positive, default=1, metavar="N", help="for every library (default: 1)")
-    parser.add_argument("--rounds", type=_positive, default=5, metavar="N", help="to take the best of (default: 5)")
+    parser.add_argument(
+        "--rounds", type=_positive, metavar="N", help="to take the best of (default: 5; 1 of compiling)"
+    )
     parser.add_argument("--family", metavar="NAME", help="build and run only this family's rows")
     table = parser.add_mutually_exclusive_group()
     for name, rows in [("extra", "the rows without targets"), ("operators", "every operator at two sizes")]:
         table.add_argument(f"--{name}", dest="table", action="store_const", const=name, help=f"run {rows} instead")
+    table.add_argument("--compile-time", action="store_true", help="time the compiler instead")
     parser.set_defaults(table="main")
     parser.add_argument("--idioms", action="store_true", help="also list the time of every idiom that was tried")
 
@@ -29,6 +32,9 @@ def run(args: argparse.Namespace) -> int:
     pattern = _compile(args.filter)
     cores = _choose_cores(args.threads)
     folder = configure()
+    if args.compile_time:
+        return bench_compile_time.run(folder, pattern, args.rounds or 1)
+    rounds = args.rounds or 5
     programs = folder / "benchmarks"
 
     cmake.build(folder, ["bench_list"])
@@ -42,15 +48,17 @@ def run(args: argparse.Namespace) -> int:
     if cores:
         os.sched_setaffinity(0, cores)  # The executables inherit it.
     # Each round starts new processes, because where a process's pages fall in the caches can change a time by 30%.
-    for number in range(1, args.rounds + 1):
-        print(f"round {number} of {args.rounds}", file=sys.stderr, flush=True)
+    for number in range(1, rounds + 1):
+        print(f"round {number} of {rounds}", file=sys.stderr, flush=True)
         for family in families:
             _run_family(
                 programs / f"bench_{family}", [row for row in rows if row.family == family], environment, results
             )
 
-    print(bench_report.report(results, args.threads, idioms=args.idioms))
-    return 1 if any(row.failures for row in rows) else 0
+    print(bench_report.report(results, args.threads, idioms=args.idioms), end="\n\n", flush=True)
+    whole_table = args.table == "main" and not (args.family or args.filter)
+    miscompiled = whole_table and bench_compile_time.run(folder, pattern, rounds=1)
+    return 1 if miscompiled or any(row.failures for row in rows) else 0
 
 
 def configure() -> Path:

@@ -6,12 +6,14 @@ from pathlib import Path
 from weft_dev import deps, models, shell
 
 PACKAGES = ["benchmark=1.9.5", "eigen=5.0.1", "onednn=3.13.4=omp*", "onnxruntime-cpp=1.24.2=*cpu"]
+XTENSOR = ["xtensor=0.27.1", "xtl=0.8.1"]
 
 
 def prefixes() -> list[Path]:
     """For CMAKE_PREFIX_PATH. Without conda it is empty, and CMake looks for the machine's own copies."""
-    prefix = deps.conda_prefix("peers", PACKAGES)
-    return [prefix] if prefix else []
+    # xtensor is apart, so that it takes weft's xsimd.
+    found = [deps.conda_prefix("peers", PACKAGES), deps.conda_prefix("xtensor", XTENSOR, with_dependencies=False)]
+    return [prefix for prefix in found if prefix]
 
 
 def torch_folder() -> Path:
@@ -31,7 +33,7 @@ def _minilm_files() -> dict[str, str]:
     fused = deps.DEPS / "minilm-fused.onnx"
     if not fused.exists():
         # Only this offline tool fuses the attention blocks. Level 0 leaves the rest to the session that is timed.
-        python = deps.venv("onnxruntime", ["onnxruntime==1.24.2", "onnx==1.21.0"]) / "bin/python"
+        python = deps.onnxruntime_python()
         unfinished = fused.with_suffix(".part.onnx")
         options = ["--model_type=bert", "--num_heads=12", "--hidden_size=384", "--opt_level=0"]
         shell.run(python, "-m", "onnxruntime.transformers.optimizer", *options, "--input", onnx, "--output", unfinished)

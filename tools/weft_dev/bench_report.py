@@ -8,19 +8,22 @@ from weft_dev.bench_results import Results, Row
 
 OPERATION_PEERS = ["Eigen", "oneDNN"]
 OPERATOR_PEERS = [*OPERATION_PEERS, "PyTorch", "C"]
-MODEL_PEERS = ["ONNX Runtime"]
+# The families that have a table of their own.
+OWN_PEERS = {"formulas": ["Eigen", "xtensor"], "debug": ["Eigen"], "model": ["ONNX Runtime"]}
 EIGEN_MEAN_TARGET = 2.0
 TIE = 0.95  # A gap under 5% is within the noise.
 
 
 def report(results: Results, threads: int, *, idioms: bool) -> str:
-    operations = [row for row in results.rows if row.family != "model"]
-    models = [row for row in results.rows if row.family == "model"]
+    operations = [row for row in results.rows if row.family not in OWN_PEERS]
+    apart = {family: [row for row in results.rows if row.family == family] for family in OWN_PEERS}
     of_operators = results.rows[0].table == "operators"
     summary = _operators_summary(operations) if of_operators else _summary(operations)
     parts = [
         _operators_table(operations) if of_operators else _operations_table(operations, threads),
-        _models_table(models),
+        _formulas_table(apart["formulas"]),
+        _family_table("Unoptimised", apart["debug"], OWN_PEERS["debug"]),
+        _family_table("Model", apart["model"], OWN_PEERS["model"]),
         _idioms_table(results.rows) if idioms else "",
         "\n".join(f"- {note}" for note in [*_gaps(results, threads), *summary]),
     ]
@@ -29,7 +32,7 @@ def report(results: Results, threads: int, *, idioms: bool) -> str:
 
 def _operations_table(rows: Sequence[Row], threads: int) -> str:
     times = [f"{library} µs" for library in ["weft", *OPERATION_PEERS]]
-    return _table(
+    return table(
         ["Row", *times, "PyTorch µs", "vs Eigen", "vs fastest", "Target", "Short", "GFLOP/s", "Of peak"],
         [
             [
@@ -47,7 +50,7 @@ def _operations_table(rows: Sequence[Row], threads: int) -> str:
 
 def _operators_table(rows: Sequence[Row]) -> str:
     libraries = ["weft", *OPERATOR_PEERS]
-    return _table(
+    return table(
         ["Row", *(f"{library} µs" for library in libraries), "vs fastest", "Short"],
         [
             [
@@ -61,16 +64,38 @@ def _operators_table(rows: Sequence[Row]) -> str:
     )
 
 
-def _models_table(rows: Sequence[Row]) -> str:
-    libraries = ["weft", *MODEL_PEERS]
-    return _table(
-        ["Model", *(f"{library} µs" for library in libraries), "vs fastest", "Target", "Short"],
+def _formulas_table(rows: Sequence[Row]) -> str:
+    others = ["built-in", *OWN_PEERS["formulas"]]
+
+    def line(row: Row) -> list[str]:
+        ratios = [_ratio(row, [library]) for library in others]
+        targets = [row.built_in_target, *(row.target for _ in others[1:])]
+        short = [
+            library for library, ratio, target in zip(others, ratios, targets, strict=True) if (ratio or 0) < target
+        ]
+        return [
+            row.name,
+            *(_figure(row.best(library)) for library in ["weft", *others]),
+            *map(_ratio_text, ratios),
+            "; ".join(str(target) for target in targets[:2] if target),
+            f"✗ {', '.join(short)}" if short else "",
+        ]
+
+    times = [f"{library} µs" for library in ["weft", *others]]
+    header = ["Formula", *times, *(f"vs {library}" for library in others), "Targets", "Short"]
+    return table(header, [line(row) for row in rows])
+
+
+def _family_table(title: str, rows: Sequence[Row], peers: Sequence[str]) -> str:
+    libraries = ["weft", *peers]
+    return table(
+        [title, *(f"{library} µs" for library in libraries), "vs fastest", "Target", "Short"],
         [[row.name, *(_figure(row.best(library)) for library in libraries), *_against_target(row)] for row in rows],
     )
 
 
 def _idioms_table(rows: Sequence[Row]) -> str:
-    return _table(
+    return table(
         ["Row", "Library", "Idiom", "µs"],
         [
             [row.name, library, idiom, _figure(time)]
@@ -126,7 +151,7 @@ def _expected_peers(row: Row) -> list[str]:
     """Those whose absence is worth a note. Most operators exist in only some of the peers."""
     if row.table == "operators":
         return []
-    return MODEL_PEERS if row.family == "model" else OPERATION_PEERS
+    return OWN_PEERS.get(row.family, OPERATION_PEERS)
 
 
 def _ratio(row: Row, peers: Sequence[str]) -> float | None:
@@ -170,7 +195,7 @@ def _figure(value: float | None) -> str:
     return "-" if value is None else f"{value:.{max(0, 2 - math.floor(math.log10(value)))}f}"
 
 
-def _table(header: Sequence[str], body: Sequence[Sequence[str]], text_columns: int = 1) -> str:
+def table(header: Sequence[str], body: Sequence[Sequence[str]], text_columns: int = 1) -> str:
     """Aligned for a terminal too. Columns with nothing in them are left out."""
     columns = []
     for index, title in enumerate(header):

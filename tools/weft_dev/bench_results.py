@@ -12,6 +12,7 @@ class Row:
     target: float  # 0 for an extra row
     flops: float
     peak_scale: float
+    built_in_target: float  # 0 unless the row is a spelled-out formula
     core_gflops: float = 0  # Measured beside each row, because the clock drifts during a run.
     # Each is keyed by library, then idiom.
     microseconds: dict[str, dict[str, float]] = field(default_factory=dict)
@@ -20,8 +21,9 @@ class Row:
 
     @staticmethod
     def parse(line: str) -> "Row":
-        name, table, family, target, flops, peak_scale = line.split("\t")
-        return Row(name, table, family, float(target), float(flops), float(peak_scale))
+        name, table, family, *numbers = line.split("\t")
+        target, flops, peak_scale, built_in_target = map(float, numbers)
+        return Row(name, table, family, target, flops, peak_scale, built_in_target)
 
     def best(self, library: str) -> float | None:
         """The time of the library's fastest idiom."""
