@@ -38,6 +38,21 @@
 #define WEFT_NOINLINE [[gnu::noinline]]
 #define WEFT_TAGGED [[gnu::abi_tag(WEFT_STRING(WEFT_ISA))]]
 
+// g++ can optimise one function of a debug build, with all that is always inlined into it.
+#if defined(__OPTIMIZE__) || defined(__clang__)
+#define WEFT_ALWAYS_OPTIMISED
+#else
+#define WEFT_ALWAYS_OPTIMISED [[gnu::optimize("O1")]]
+#endif
+
+// g++ optimises a WEFT_INLINE function before it inlines that, so deep nests take quadratic time. One that is
+// WEFT_INLINE_LATE joins its caller only in a [[gnu::flatten]] function.
+#if defined(__OPTIMIZE__) && !defined(__clang__)
+#define WEFT_INLINE_LATE inline
+#else
+#define WEFT_INLINE_LATE WEFT_INLINE
+#endif
+
 // Register tiles are arrays, which stay in registers only if every loop over them is unrolled, at -O2 too.
 #ifdef __clang__
 #define WEFT_UNROLL WEFT_PRAGMA(unroll)
@@ -51,3 +66,13 @@ namespace weft::inline WEFT_ISA {
 inline constexpr const char* instruction_set = WEFT_STRING(WEFT_ISA);
 
 }  // namespace weft::inline WEFT_ISA
+
+namespace weft::detail {
+
+#ifdef __OPTIMIZE__
+constexpr bool is_optimised = true;
+#else
+constexpr bool is_optimised = false;
+#endif
+
+}  // namespace weft::detail

@@ -33,7 +33,8 @@ WEFT_INLINE void assign_checked(Destination& destination, const E& e) {
     assign_checked(destination, hold(e));
   } else {
     if constexpr (kernel_count<E> + count_nodes<E, OpKind::view, OpKind::reshape> == 0 &&
-                  (!TakesAnyShape<E> || rank_v<Destination> == 1) && !has_invariant<E>) {
+                  (!TakesAnyShape<E> || rank_v<Destination> == 1) && !has_invariant<E> &&
+                  operator_count<E> < 2 * most_inlined_operators) {
       if (assign_flat(destination, e) || assign_channels(destination, e)) return;
     }
     if (assign_dense(destination, e)) return;

@@ -47,7 +47,7 @@ WEFT_INLINE bool assign_flat(Destination& destination, const E& e) {
   if (threads_for(static_cast<double>(count) * Fused::cycles) > 1 || !destination.is_contiguous() ||
       !open_flat(e, next, destination.data(), count))
     return false;
-  if constexpr (Fused::is_light) {
+  if constexpr (Fused::is_light && is_optimised) {
     Fused::template run_row<(decltype(term)::cost <= 5)>(term, streams, 0, destination.data(), count);
   } else {
     Fused::run(&term, streams, reinterpret_cast<std::byte*>(destination.data()), 0, 1, count);

@@ -79,8 +79,15 @@ struct FusedLoop {
     return true;
   }
 
-  WEFT_NOINLINE static void run(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes,
-                                Index rows, Index cols) {
+  [[gnu::flatten]] WEFT_NOINLINE WEFT_ALWAYS_OPTIMISED static void run_seamless(Term term, const Stream* inputs,
+                                                                                std::byte* out, Index out_row_bytes,
+                                                                                Index rows, Index cols) {
+    for (Index row = 0; row < rows; ++row)
+      run_row(term, inputs, row, reinterpret_cast<T*>(out + row * out_row_bytes), cols);
+  }
+
+  WEFT_NOINLINE WEFT_ALWAYS_OPTIMISED static void run(const void* state, const Stream* inputs, std::byte* out,
+                                                      Index out_row_bytes, Index rows, Index cols) {
     const Term term = *static_cast<const Term*>(state);  // a local copy stays in registers
     const auto run_rows = [&](const Stream* streams) WEFT_INLINE_LAMBDA {
       for (Index row = 0; row < rows; ++row)
@@ -104,12 +111,16 @@ struct FusedLoop {
     if constexpr (is_light && Term::inputs > 1) {
       if (run_if(false) || run_if(true)) return;
     }
-    run_rows(inputs);
+    if constexpr (has_seam<Term>) {
+      run_seamless(term, inputs, out, out_row_bytes, rows, cols);
+    } else {
+      run_rows(inputs);
+    }
   }
 
   template <class Fold>
-  static void fold_each_row(const void* state, const Stream* inputs, std::byte* out, Index /*out_row_bytes*/,
-                            Index rows, Index cols) {
+  WEFT_ALWAYS_OPTIMISED static void fold_each_row(const void* state, const Stream* inputs, std::byte* out,
+                                                  Index /*out_row_bytes*/, Index rows, Index cols) {
     Term term = *static_cast<const Term*>(state);
     const Fold fold;
     const auto identity = simd::splat<T, n>(Fold::template identity<T>);

@@ -188,7 +188,7 @@ struct Lowering {
       Source source = {formula_of<Input>(term), {inputs.arrays, inputs.count}, dtype_v<Input>};
       using Op = typename E::Operation;
       using Term = std::remove_const_t<decltype(term)>;
-      if constexpr (Op::folds_values && !std::same_as<Term, InputTerm<Input>>) {
+      if constexpr (Op::folds_values && !std::same_as<Term, InputTerm<Input>> && !has_seam<Term>) {
         source.fold_each_row = FusedLoop<Input, Term>::template fold_each_row<typename Op::Fold>;
       }
       schedule.run_apart<T>(target, source.inputs, false,

@@ -86,6 +86,33 @@ struct ScalarTerm {
 template <class Op, class Positions, class... Terms>
 struct OperatorTermOf;
 
+/// Cuts a long formula into parts, which the compiler prepares apart and joins only in the loop.
+template <class Term>
+struct SeamTerm : Term {
+  template <std::size_t N>
+  WEFT_INLINE_LATE void start(const Stream* streams, SplatRoom* rooms, Index row) {
+    Term::template start<N>(streams, rooms, row);
+  }
+
+  template <std::size_t N, class Count>
+  WEFT_INLINE_LATE auto next(Count count) {
+    return Term::template next<N>(count);
+  }
+};
+
+template <class Term>
+inline constexpr std::size_t operators_above_seams = 0;
+template <class Op, class Positions, class... Terms>
+inline constexpr std::size_t operators_above_seams<OperatorTermOf<Op, Positions, Terms...>> =
+    (1 + ... + operators_above_seams<Terms>);
+
+template <class Term>
+inline constexpr bool has_seam = false;
+template <class Term>
+inline constexpr bool has_seam<SeamTerm<Term>> = true;
+template <class Op, class Positions, class... Terms>
+inline constexpr bool has_seam<OperatorTermOf<Op, Positions, Terms...>> = (has_seam<Terms> || ...);
+
 template <class Op, std::size_t... Position, class... Terms>
 struct OperatorTermOf<Op, std::index_sequence<Position...>, Terms...> : Slot<Position, Terms>... {
   using Operation = Op;
@@ -127,7 +154,11 @@ WEFT_INLINE auto term_of(const E& e) {
   } else if constexpr (NodeOf<E, OpKind::elementwise> && !InvariantIn<E, Parent>) {
     return e.operands.apply([&]<class... Operands>(const Operands&... operands) WEFT_INLINE_LAMBDA {
       using Term = OperatorTerm<typename E::Operation, decltype(term_of<Operands, E>(operands))...>;
-      return Term{{term_of<Operands, E>(operands)}..., e.op};
+      if constexpr (operators_above_seams<Term> <= most_inlined_operators || std::same_as<E, Parent>) {
+        return Term{{term_of<Operands, E>(operands)}..., e.op};
+      } else {
+        return SeamTerm<Term>{{{term_of<Operands, E>(operands)}..., e.op}};
+      }
     });
   } else if constexpr (NodeOf<E, OpKind::view>) {  // it rearranges the inputs below it instead
     return term_of(slot<0>(e.operands));

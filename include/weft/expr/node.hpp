@@ -101,6 +101,15 @@ constexpr DType result_type(Types... operands) {
   }
 }
 
+template <class E>
+inline constexpr std::size_t operator_count = 0;
+template <class E>
+  requires requires { E::operators; }
+inline constexpr std::size_t operator_count<E> = E::operators;
+
+/// A formula of more operators than this gives up some inlining, to keep its compile time linear.
+inline constexpr std::size_t most_inlined_operators = 12;
+
 }  // namespace detail::inline WEFT_ISA
 
 inline namespace WEFT_ISA {
@@ -117,14 +126,23 @@ struct Node {
   static constexpr bool takes_any_shape =
       Op::kind == detail::OpKind::elementwise && (detail::TakesAnyShape<Operands> || ...);
 
+  static constexpr std::size_t operators = (1 + ... + detail::operator_count<Operands>);
+  static constexpr bool is_out_of_line =
+      operators > detail::most_inlined_operators && !(std::is_trivially_destructible_v<Operands> && ...);
+
   Shape<extents.size()> sizes;
   [[no_unique_address]] Op op;
-  detail::Tuple<Operands...> operands;
+  std::conditional_t<is_out_of_line, detail::OutOfLine<detail::Tuple<Operands...>>, detail::Tuple<Operands...>>
+      operands;
 
   WEFT_INLINE Node(const Op& operation, Operands&&... held)
       : sizes(detail::result_shape<extents.size()>(operation, held...)),
         op(operation),
         operands{{std::move(held)}...} {}
+  WEFT_NOINLINE Node(const Op& operation, Operands&&... held) requires(is_out_of_line)
+      : sizes(detail::result_shape<extents.size()>(operation, held...)),
+        op(operation),
+        operands(std::in_place, held...) {}
 
   WEFT_INLINE Node(const Node&) = default;
   WEFT_INLINE Node(Node&&) noexcept = default;
