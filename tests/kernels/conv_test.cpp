@@ -111,6 +111,16 @@ void check_against_twin(Random& random, const Sizes& sizes) {
   check_close(problem.with_bias_at_any_rank(), problem.plain(true), problem.tolerance());
 }
 
+void check_epilogue(Random& random, Sizes sizes) {
+  sizes.geometry.channels_last = true;  // permuted layouts cover the other format
+  const Problem<> problem(random, sizes);
+  INFO(problem.text());
+  const Epilogue<float> epilogue(random, problem.out, 3);
+  epilogue.assign<4>(weft::conv<weft::channels_last>(problem.x.view<4>(), weft::constant(problem.w.view<4>()),
+                                                     problem.bias.view<1>(), problem.options));
+  check_close(problem.out.take_results(), epilogue.plain(problem.plain(true)), 4 * problem.tolerance());
+}
+
 /// Channel counts for each of the kernels, and as many pixels as `work` multiplications allow.
 Sizes random_sizes(Random& random, std::size_t rank, Index work) {
   Sizes sizes;
@@ -309,14 +319,22 @@ TEST_CASE("convolution in double matches its twin") {
 
 TEST_CASE("every convolution kernel applies an epilogue") {
   for_each_seed(80, [](Random& random) {
-    Sizes sizes = random.one_in(6) ? random_winograd_sizes(random) : random_sizes(random, 2, 30'000);
-    sizes.geometry.channels_last = true;  // permuted layouts cover the other format
-    const Problem<> problem(random, sizes);
-    INFO(problem.text());
-    const Epilogue<float> epilogue(random, problem.out, 3);
-    epilogue.assign<4>(weft::conv<weft::channels_last>(problem.x.view<4>(), weft::constant(problem.w.view<4>()),
-                                                       problem.bias.view<1>(), problem.options));
-    check_close(problem.out.take_results(), epilogue.plain(problem.plain(true)), 4 * problem.tolerance());
+    check_epilogue(random, random.one_in(6) ? random_winograd_sizes(random) : random_sizes(random, 2, 30'000));
+  });
+}
+
+TEST_CASE("the depthwise kernels for common windows take any padding, width and channels") {
+  for_each_seed(120, [](Random& random) {
+    const auto axis = [&](Index taps, Index longest) {
+      return Slide{random.between(taps, longest), taps, random.between(1, 2), 1, random.between(0, taps),
+                   random.between(0, taps)};
+    };
+    const bool wide = random.one_in(4);
+    const Geometry geometry = {{axis(random.among({1, 3, 3, 4}), 5), axis(random.among({3, 3, 5, 7}), wide ? 300 : 24)},
+                               true};
+    const Sizes sizes = {geometry, random.between(1, 2), 1, 1, random.between(9, wide ? 20 : 170)};
+    check_against_twin(random, sizes);
+    check_epilogue(random, sizes);
   });
 }
 

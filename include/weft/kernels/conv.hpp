@@ -4,6 +4,7 @@
 
 #include "weft/kernels/conv_direct.hpp"
 #include "weft/kernels/conv_planes.hpp"
+#include "weft/kernels/conv_sliding.hpp"
 #include "weft/kernels/conv_weights.hpp"
 #include "weft/kernels/conv_winograd.hpp"
 #include "weft/kernels/plain.hpp"
@@ -18,6 +19,9 @@ void conv_depthwise(const Output<T>& output, const Array& input, const Filters& 
   const Index count = filters.taps * padded_cols<T>(filters.groups);
   const T* weights = packed_form<T>(scratch, filters.weights, "depthwise", 0, count,
                                     [&](T* form) { filters.pack_panel_by_taps(form, 0, filters.groups); });
+  if constexpr (std::same_as<T, float>) {
+    if (conv_sliding(output, pixels, weights, window)) return;
+  }
   ChannelSweep<T, WeightedFold>{pixels, window, weights}.run(output);
 }
 

@@ -44,6 +44,28 @@ struct Finish {
         row, col, square, line_rows, [](Index step) WEFT_INLINE_LAMBDA { return step; }, simd::Whole{});
   }
 
+  /// The same for one vector each of the first `rows` rows.
+  template <std::size_t Rows, class Count>
+  WEFT_INLINE void store_column(Index row, Index col, simd::Pack<T> (&column)[Rows], Index rows, Count count) const {
+    for (int term = 0; term < addend_count; ++term) {
+      const Index step = addends[term].row_step;
+      const T* from = addends[term].data + row * step + col;
+      WEFT_UNROLL
+      for (Index at = 0; at < Index{Rows}; ++at) {
+        if (at < rows) column[at] = column[at] + simd::load<T>(from + at * step, count);
+      }
+    }
+    if (clamped) {
+      WEFT_UNROLL
+      for (auto& pack : column) pack = clamp(pack);
+    }
+    T* to = out + row * row_step + col;
+    WEFT_UNROLL
+    for (Index at = 0; at < Index{Rows}; ++at) {
+      if (at < rows) simd::store(to + at * row_step, column[at], count);
+    }
+  }
+
   /// The same for a block in memory, of any size. Its rows may be read up to whole vectors.
   WEFT_NOINLINE void store_block(Index row, Index col, const T* block, Index step, Index rows, Index cols) const {
     const Finish finish = *this;
