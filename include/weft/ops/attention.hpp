@@ -29,6 +29,9 @@ struct Attention : Operator {
   static constexpr OpKind kind = OpKind::whole;
   static constexpr std::string_view name = "attention";
   AttentionOptions options;
+  /// As in AttentionCorners. Only a graph sets them.
+  bool blind_as_nan = false, nan_as_zero = false;
+  std::optional<double> masked_score = {};
 
   static constexpr bool fit(const Dims& q, const Dims& k, const Dims& v) {
     const Dims batch = broadcast_shape(Matmul::batch(q), Matmul::batch(k));
@@ -66,12 +69,16 @@ struct Attention : Operator {
   void run(const Array& out, const Array& q, const Array& k, const Array& v, const Mask&... mask) const {
     const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(greater(q.shape().back(), 1))));
     const Array* const given[1] = {&mask...};
-    attention<T>(out, q, k, v, given[0], static_cast<T>(scale), options.causal);
+    attention<T>(out, q, k, v, given[0], static_cast<T>(scale), options.causal,
+                 {blind_as_nan, nan_as_zero, masked_score.value_or(AttentionCorners{}.masked_score)});
   }
 
   void fields(auto& field) {
     field("causal", options.causal);
     field("scale", options.scale);
+    field("blind_as_nan", blind_as_nan);
+    field("nan_as_zero", nan_as_zero);
+    field("masked_score", masked_score);
   }
   bool operator==(const Attention&) const = default;
 };
