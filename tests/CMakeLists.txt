@@ -28,7 +28,7 @@ if(NOT WEFT_TEST_ISA STREQUAL "native")
   return()
 endif()
 
-weft_add_test_variant(${variant} FLAGS ${flags} FOLDERS core simd kernels tensor ops eval io)
+weft_add_test_variant(${variant} FLAGS ${flags} FOLDERS core simd kernels tensor ops rewrite eval io)
 foreach(name demo edges kmeans what_the_compiler_knows)
   weft_add_test_program(examples.${name} SOURCES "${PROJECT_SOURCE_DIR}/examples/${name}.cpp"
                         LIBRARIES ${variant}.options)

@@ -64,6 +64,8 @@
 #include "weft/ops/subscript.hpp"
 #include "weft/ops/activations.hpp"
 #include "weft/eval/assign.hpp"
+#include "weft/eval/explain.hpp"
+#include "weft/rewrite/validate.hpp"
 // clang-format on
 
 #pragma pop_macro("max")

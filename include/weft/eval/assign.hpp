@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 #include "weft/core/overlap.hpp"
@@ -11,34 +12,93 @@
 #include "weft/eval/small.hpp"
 #include "weft/eval/terms.hpp"
 #include "weft/rewrite/expand.hpp"
+#include "weft/rewrite/fold_literals.hpp"
+#include "weft/rewrite/recognize_batch_norm.hpp"
+#include "weft/rewrite/reduce_transposes.hpp"
+#include "weft/rewrite/share_subtrees.hpp"
+#include "weft/rewrite/use_signs.hpp"
 
 namespace weft {
 namespace detail::inline WEFT_ISA {
 
-template <class T, class E>
-WEFT_NOINLINE void assign_planned(const Array& out, const E& e) {
+template <class T, bool MayFuseRows, class E>
+WEFT_NOINLINE void assign_planned(const Array& out, const E& e, Observer* observer) {
   if (out.count() == 0 && !has_side_effects<E>) return;
-  Schedule schedule;
-  if constexpr (kernel_count < E >> 1) Lowering::note_kernels(schedule, e);
-  Lowering::write<T>(schedule, out, e);
+  Schedule schedule(&e, observer);
+  if constexpr (kernel_count<E> >= 2 || MayFuseRows) Lowering::note_kernels(schedule, e);
+  if constexpr (!MayFuseRows) {
+    Lowering::write<T>(schedule, out, e);
+  } else {
+    std::optional<RowProgram> rows = row_program_for(out, e);
+    if (rows) schedule.rows = &*rows;
+    if (rows && observer != nullptr) observer->fuses_rows(rows->block_shape());
+    Lowering::write<T>(schedule, out, e);
+    if (!rows || observer != nullptr) return;
+    if (!rows->overwrites_input()) return rows->run(out);
+    const Array staged = temporary(schedule.scratch, out.type, out.shape());
+    rows->run(staged);
+    copy<T>(out, staged);
+  }
 }
 
-template <class Destination, class E>
-WEFT_INLINE void assign_checked(Destination& destination, const E& e) {
-  if constexpr (has_composite<E>) {
-    assign_checked(destination, expand_composites(e));
-  } else if constexpr (SmallTensor<Destination> && is_small_tree<E>) {
-    assign_small(destination, e);
-  } else if constexpr (SmallTensor<Destination> && SmallSlice<E> && all_static(extents_v<E>)) {
-    assign_checked(destination, hold(e));
+/// Picks the way in which a tree runs, once no rule changes it any more.
+template <bool MayFuseRows, class Destination, class E, class Listener>
+WEFT_INLINE void assign_final(Destination& destination, const E& e, [[maybe_unused]] Listener listener) {
+  constexpr bool runs = !is_observed<Listener>;
+  Observer* observer = nullptr;
+  if constexpr (!runs) {
+    listener->runs(e);
+    observer = listener;
+  }
+  if constexpr (SmallTensor<Destination> && is_small_tree<E>) {
+    if constexpr (runs) {
+      assign_small(destination, e);
+    } else {
+      listener->short_cut("straight-line code");
+    }
   } else {
     if constexpr (kernel_count<E> + count_nodes<E, OpKind::view, OpKind::reshape> == 0 &&
                   (!TakesAnyShape<E> || rank_v<Destination> == 1) && !has_invariant<E> &&
                   operator_count<E> < 2 * most_inlined_operators) {
-      if (assign_flat(destination, e) || assign_channels(destination, e)) return;
+      if (assign_flat<runs>(destination, e) || assign_channels<runs>(destination, e)) {
+        if constexpr (!runs) listener->short_cut("loop");
+        return;
+      }
     }
-    if (assign_dense(destination, e)) return;
-    assign_planned<value_t<Destination>>(array_of(destination), e);
+    // Only running it tells whether a small kernel accepts, and that has no effect beyond the destination.
+    if (assign_dense(destination, e)) {
+      if constexpr (!runs && IsNode<E>) listener->kernel(&e, &e, array_of(destination), false);
+      if constexpr (!runs && !IsNode<E>) listener->short_cut("loop");
+      return;
+    }
+    assign_planned<value_t<Destination>, MayFuseRows>(array_of(destination), e, observer);
+  }
+}
+
+template <class Destination, class E, class Listener>
+WEFT_INLINE void assign_sharing(Destination& destination, const E& e, Listener listener) {
+  if constexpr (!may_fuse_rows<E>() || (SmallTensor<Destination> && is_small_tree<E>)) {
+    assign_final<false>(destination, e, listener);
+  } else if constexpr (SharingIn<E>::somewhere) {
+    assign_final<true>(destination, with_sharing<SharingIn<E>>(e), listener);
+  } else {
+    assign_final<true>(destination, e, listener);
+  }
+}
+
+/// Rewrites the tree and runs it. With a listener it takes the same decisions, and tells them instead.
+template <class Destination, class E, class Listener = Unobserved>
+WEFT_INLINE void assign_checked(Destination& destination, const E& e, Listener listener = {}) {
+  if constexpr (matches_somewhere<E, ExpandComposites, UseSigns, FoldLiterals, ReduceTransposes>) {
+    assign_checked(destination, rewritten<ExpandComposites, UseSigns, FoldLiterals, ReduceTransposes>(e, listener),
+                   listener);
+  } else if constexpr (SmallTensor<Destination> && SmallSlice<E> && all_static(extents_v<E>)) {
+    assign_checked(destination, hold(e), listener);
+  } else {
+    if constexpr (matches_somewhere<E, RecognizeBatchNorm>) {
+      if (batch_norms_hold(e)) return assign_sharing(destination, rewritten<RecognizeBatchNorm>(e, listener), listener);
+    }
+    assign_sharing(destination, e, listener);
   }
 }
 

@@ -36,8 +36,9 @@ WEFT_INLINE bool open_flat(const E& e, Stream*& stream, const T* out, Index coun
   }
 }
 
-/// The common case, in one call of the fused loop and with no planning. False if it does not apply.
-template <class Destination, class E, class T = value_t<Destination>>
+/// The common case, in one call of the fused loop and with no planning. False if it does not apply. Unless it `Runs`,
+/// it only tells.
+template <bool Runs, class Destination, class E, class T = value_t<Destination>>
 WEFT_INLINE bool assign_flat(Destination& destination, const E& e) {
   const auto term = term_of(e);
   using Fused = FusedLoop<T, std::remove_const_t<decltype(term)>>;
@@ -47,7 +48,9 @@ WEFT_INLINE bool assign_flat(Destination& destination, const E& e) {
   if (threads_for(static_cast<double>(count) * Fused::cycles) > 1 || !destination.is_contiguous() ||
       !open_flat(e, next, destination.data(), count))
     return false;
-  if constexpr (Fused::is_light && is_optimised) {
+  if constexpr (!Runs) {
+    return true;
+  } else if constexpr (Fused::is_light && is_optimised) {
     Fused::template run_row<(decltype(term)::cost <= 5)>(term, streams, 0, destination.data(), count);
   } else {
     Fused::run(&term, streams, reinterpret_cast<std::byte*>(destination.data()), 0, 1, count);
@@ -90,7 +93,7 @@ WEFT_INLINE bool open_channels(const E& e, Stream*& stream, std::byte (*&rows)[B
 }
 
 /// A light formula over short rows, such as pixels, with no planning. False if it does not apply.
-template <class Destination, class E, class T = value_t<Destination>>
+template <bool Runs, class Destination, class E, class T = value_t<Destination>>
 WEFT_INLINE bool assign_channels(Destination& destination, const E& e) {
   const auto term = term_of(e);
   using Term = std::remove_const_t<decltype(term)>;
@@ -107,6 +110,7 @@ WEFT_INLINE bool assign_channels(Destination& destination, const E& e) {
     Stream* stream = streams;
     auto* row = rows;
     if (!destination.is_contiguous() || !open_channels(e, stream, row, destination.data(), count, cols)) return false;
+    if (!Runs) return true;
     auto* out = reinterpret_cast<std::byte*>(destination.data());
     streams[0].row_bytes = bytes;
     if (count >= length) Fused::run(&term, streams, out, length * sizeof(T), count / length, length);

@@ -3,26 +3,12 @@
 #include <cstddef>
 
 #include "weft/expr/node.hpp"
+#include "weft/rewrite/cost.hpp"
 
 // Finds the costly parts of a formula that its types show to be broadcast, such as the root in `x / sqrt(variance)`.
 // They are computed once at their own shape, and join the formula as inputs.
 
 namespace weft::detail::inline WEFT_ISA {
-
-template <class E>
-inline constexpr int formula_cost = 0;
-template <class Op, class... Operands>
-  requires(Op::kind == OpKind::elementwise)
-inline constexpr int formula_cost<Node<Op, Operands...>> = (Op::cost + ... + formula_cost<Operands>);
-
-/// Whether E is made of numbers and of reductions that keep their axes, so that some run-time extent is 1.
-template <class E>
-inline constexpr bool is_reduced_in_place = rank_v<E> == 0;
-template <class Op, class... Operands>
-inline constexpr bool is_reduced_in_place<Node<Op, Operands...>> =
-    rank_v<Node<Op, Operands...>> == 0 ||
-    (Op::kind == OpKind::reduction ? ((rank_v<Operands> == rank_v<Node<Op, Operands...>>)&&...)
-                                   : Op::kind == OpKind::elementwise && (is_reduced_in_place<Operands> && ...));
 
 constexpr bool surely_stretches(const Dims& from, const Dims& to) {
   bool stretches = false;

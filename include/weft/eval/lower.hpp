@@ -4,12 +4,14 @@
 #include <optional>
 
 #include "weft/eval/fused_loop.hpp"
+#include "weft/eval/row_fusion.hpp"
 #include "weft/eval/same_tree.hpp"
 #include "weft/eval/schedule.hpp"
 #include "weft/eval/terms.hpp"
 #include "weft/expr/node.hpp"
 #include "weft/kernels/panels.hpp"
 #include "weft/ops/cast.hpp"
+#include "weft/rewrite/reduce_transposes.hpp"
 
 // Walks a tree's type and hands the schedule its formulas, inputs and producers.
 
@@ -24,11 +26,6 @@ concept IsKernel = NodeOf<E, OpKind::tiled> || NodeOf<E, OpKind::reduction> || N
 template <class E>
 concept ConvertedLeaf = std::same_as<typename E::Operation, Cast<value_t<E>>> &&
     IsStrided<decltype(slot<0>(std::declval<const E&>().operands))>;
-
-template <class E>
-concept Permutation = NodeOf<E, OpKind::view> && requires(const E& e) {
-  e.op.order;
-};
 
 /// Whether the tree's values come, element for element, from a kernel that would rather write channels last.
 template <class E>
@@ -61,18 +58,20 @@ struct Lowering {
   template <class E>
   static constexpr ProducerType producer_type = {run_producer<E>,          same_producer<E>,
                                                  target_of<value_t<E>>,    dtype_v<value_t<E>>,
-                                                 NodeOf<E, OpKind::tiled>, prefers_channels_moved_last<E>};
+                                                 NodeOf<E, OpKind::tiled>, prefers_channels_moved_last<E>,
+                                                 follows_rows<E>};
 
   template <class E>
   WEFT_INLINE static Producer producer(const E& e) {
     return {&producer_type<E>, &e, e.shape()};
   }
 
-  /// Tells the schedule of every kernel in the tree, so that it knows which are repeated before it runs any.
+  /// Tells the schedule of every kernel and shared formula in the tree, so that it knows which are repeated before it
+  /// runs any.
   template <class E>
   static void note_kernels(Schedule& schedule, const E& e) {
-    if constexpr (kernel_count < E >> 0) {
-      if constexpr (IsKernel<E>) {
+    if constexpr (kernel_count<E> != 0 || follows_rows<E>) {
+      if constexpr (IsKernel<E> || is_node<E, Separate<true>>) {
         if (!schedule.note(producer(e))) return;
       }
       e.operands.apply([&](const auto&... operands) { (note_kernels(schedule, operands), ...); });
@@ -86,7 +85,7 @@ struct Lowering {
       return array_of(e);
     } else if constexpr (NodeOf<E, OpKind::view>) {
       const auto& operand = slot<0>(e.operands);
-      if constexpr (Permutation<E> || !NodeOf<decltype(operand), OpKind::elementwise>) {
+      if constexpr (is_permutation<E> || !NodeOf<decltype(operand), OpKind::elementwise>) {
         const Array whole = array(schedule, operand);
         return whole.with(e.op.view(whole.layout));
       } else {  // compute only the part that is wanted
@@ -105,7 +104,7 @@ struct Lowering {
   static std::optional<Array> converted_constant(const E& e) {
     const Array source = array_of(slot<0>(e.operands));
     const T* values = cached_form<T>(source, "cast", static_cast<Index>(dtype_v<T>), source.count(), [&](T* form) {
-      Schedule own;
+      Schedule own(&e);
       write<T>(own, array_of(form, source.shape()), e);
     });
     if (values == nullptr) return std::nullopt;
@@ -116,10 +115,18 @@ struct Lowering {
   template <class E, class Parent = E>
   WEFT_INLINE static void collect(Schedule& schedule, const E& e, Inputs& inputs) {
     if constexpr (InvariantIn<E, Parent>) {
+      if (schedule.observer != nullptr) schedule.observer->hoists(&e);
       inputs.add(schedule.compute(producer(e)));
     } else if constexpr (NodeOf<E, OpKind::elementwise>) {
       e.operands.apply([&]<class... Operands>(const Operands&... operands)
                            WEFT_INLINE_LAMBDA { (collect<Operands, E>(schedule, operands, inputs), ...); });
+    } else if constexpr (is_permutation<E>) {
+      const auto& operand = slot<0>(e.operands);
+      const Dims shape = operand.shape();
+      const bool may_fuse = inputs.may_fuse && inputs.last.type == nullptr && Dims(e.shape()) == inputs.shape;
+      Inputs below{inputs.arrays + inputs.count, shape, may_fuse};
+      collect(schedule, operand, below);
+      schedule.add_permuted(inputs, below, e.op.order);
     } else if constexpr (NodeOf<E, OpKind::view>) {
       const auto& operand = slot<0>(e.operands);
       const Dims shape = operand.shape();
@@ -146,18 +153,14 @@ struct Lowering {
   /// Writes E, which broadcasts, to `out`, whose elements are T.
   template <class T, class E>
   static void write(Schedule& schedule, const Array& out, const E& e) {
-    if constexpr (Permutation<E> && kernel_count < E >> 0) {
-      // Permuting the destination instead lets the kernel keep its epilogue and write in place.
-      if (out.shape() == Dims(e.shape()))
-        return write<T>(schedule, out.permute(inverse_order(e.op.order)), slot<0>(e.operands));
-    }
     if constexpr (IsKernel<E> && std::same_as<T, value_t<E>>) {
       if (out.shape() == Dims(e.shape()) && !schedule.is_repeated(producer(e)))
         return run(schedule, e, target_of<T>(out));
-      copy<T>(out, schedule.compute(producer(e)));
+      schedule.loop(out, source_of<T>(schedule.compute(producer(e))));
     } else {
-      const auto term = term_of(e);
-      InputRoom<decltype(term)> room;
+      const auto own_term = term_of(e);
+      const auto& term = schedule.lasting(own_term);
+      InputRoom<decltype(own_term)> room;
       Inputs inputs{room.arrays, out.shape(), true};
       collect(schedule, e, inputs);
       if constexpr (count_nodes < E, OpKind::tiled >> 0) {
@@ -169,14 +172,17 @@ struct Lowering {
   }
 
  private:
+  template <class T>
+  static constexpr T unread = {};
+
   /// Only a tiled operator is ever given a target with an epilogue.
   template <class E, class T = value_t<E>>
   static void run(Schedule& schedule, const E& e, const Target& target) {
     const auto& operand = slot<0>(e.operands);
     if constexpr (NodeOf<E, OpKind::tiled> || NodeOf<E, OpKind::whole>) {
       e.operands.apply([&](const auto&... operands) {
-        run_kernel<E>(schedule, e.op, target, std::index_sequence_for<decltype(operands)...>{},
-                      {array(schedule, operands)...});
+        run_kernel(schedule, e, target, std::index_sequence_for<decltype(operands)...>{},
+                   {array(schedule, operands)...});
       });
     } else if constexpr (NodeOf<E, OpKind::reduction>) {
       using Input = value_t<decltype(operand)>;
@@ -185,33 +191,39 @@ struct Lowering {
       const Dims shape = operand.shape();
       Inputs inputs{room.arrays, shape, false};
       collect(schedule, operand, inputs);
-      Source source = {formula_of<Input>(term), {inputs.arrays, inputs.count}, dtype_v<Input>};
+      // A reduction takes its order from an input, and a formula that was folded to a number has none.
+      if constexpr (decltype(term)::inputs == 0) inputs.add(array_of(&unread<Input>, {}));
+      Source source = {formula_of<Input>(schedule.lasting(term)), {inputs.arrays, inputs.count}, dtype_v<Input>};
       using Op = typename E::Operation;
       using Term = std::remove_const_t<decltype(term)>;
       if constexpr (Op::folds_values && !std::same_as<Term, InputTerm<Input>> && !has_seam<Term>) {
         source.fold_each_row = FusedLoop<Input, Term>::template fold_each_row<typename Op::Fold>;
       }
-      schedule.run_apart<T>(target, source.inputs, false,
-                            [&](const Target& used) { e.op.template run<Input>(used.out, shape, source); });
+      schedule.reduce(&e, {target.out, shape, source, run_reduction<Op, Input>, &e.op}, copiers_for<sizeof(T)>);
     } else if constexpr (NodeOf<E, OpKind::reshape>) {
       [[maybe_unused]] const std::conditional_t<has_side_effects<E>, SingleThreaded, None> in_order{};
       const auto layout = target.out.layout.reshape(operand.shape());
-      const Array result = layout ? target.out.with(*layout) : temporary(schedule.scratch, dtype_v<T>, operand.shape());
+      const Array result = layout ? target.out.with(*layout) : schedule.temporary(nullptr, dtype_v<T>, operand.shape());
       write<T>(schedule, result, operand);
-      if (!layout) copy<T>(target.out, array_of(result.as<T>(), e.shape()));
+      if (!layout) schedule.loop(target.out, source_of<T>(array_of(result.as<T>(), e.shape())));
     } else {
       write<T>(schedule, target.out, e);
     }
   }
 
+  template <class Op, class Input>
+  static void run_reduction(const void* op, const Array& out, const Dims& shape, const Source& source) {
+    static_cast<const Op*>(op)->template run<Input>(out, shape, source);
+  }
+
   template <class E, std::size_t... Position, class T = value_t<E>>
-  static void run_kernel(Schedule& schedule, const typename E::Operation& op, const Target& target,
+  static void run_kernel(Schedule& schedule, const E& e, const Target& target,
                          std::index_sequence<Position...> /*positions*/, const Array (&operands)[sizeof...(Position)]) {
-    schedule.run_apart<T>(target, operands, E::Operation::works_in_place, [&](const Target& used) {
+    schedule.run_apart<T>(&e, target, operands, E::Operation::works_in_place, [&](const Target& used) {
       if constexpr (NodeOf<E, OpKind::tiled>) {
-        op.template run<T>(used, operands[Position]...);
+        e.op.template run<T>(used, operands[Position]...);
       } else {
-        op.template run<T>(used.out, operands[Position]...);
+        e.op.template run<T>(used.out, operands[Position]...);
       }
     });
   }

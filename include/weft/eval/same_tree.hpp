@@ -14,7 +14,7 @@ bool same_tree(const E& a, const E& b) {
   if constexpr (IsScalar<E>) {
     return __builtin_memcmp(&a.value, &b.value, sizeof(a.value)) == 0;  // NOLINT(bugprone-suspicious-memory-comparison)
   } else if constexpr (IsNode<E>) {
-    return a.op == b.op && a.operands.apply([&](const auto&... mine) {
+    return a.op == b.op && same_shape(a.shape(), b.shape()) && a.operands.apply([&](const auto&... mine) {
       return b.operands.apply([&](const auto&... theirs) { return (same_tree(mine, theirs) && ...); });
     });
   } else if constexpr (!InMemory<E>) {

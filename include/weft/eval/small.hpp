@@ -27,7 +27,7 @@ constexpr bool runs_small() {
   if constexpr (!has_small_shape<E> || !(is_small_tree<Operands> && ...)) {
     return false;
   } else {
-    return Op::kind == OpKind::elementwise || Permutation<E> ||
+    return Op::kind == OpKind::elementwise || is_permutation<E> ||
            requires(value_t<E> * out, const value_t<Operands>*... operands) {
       Op::template run_small<Operands::extents...>(out, operands...);
     };

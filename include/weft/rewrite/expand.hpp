@@ -1,26 +1,22 @@
 #pragma once
 
+#include <string>
+
 #include "weft/expr/node.hpp"
+#include "weft/rewrite/walk.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
-template <class E>
-inline constexpr bool has_composite = count_nodes<E, OpKind::composite> > 0;
+/// Replaces a composite operator by the operators that it stands for.
+struct ExpandComposites {
+  template <class E>
+  static constexpr bool matches = NodeOf<E, OpKind::composite>;
 
-/// The tree with each composite operator replaced by the operators that it stands for.
-template <class E>
-auto expand_composites(const E& e) {
-  if constexpr (!has_composite<E>) {
-    return e;
-  } else {
-    return e.operands.apply([&](const auto&... operands) {
-      if constexpr (NodeOf<E, OpKind::composite>) {
-        return e.op.expand(expand_composites(operands)...);
-      } else {
-        return node_of_held(e.op, expand_composites(operands)...);
-      }
-    });
+  template <class E, class Listener>
+  static auto apply(const E& e, Listener listener) {
+    if constexpr (is_observed<Listener>) listener->rewrote(std::string(E::Operation::name) + " is expanded");
+    return e.operands.apply([&](const auto&... operands) { return e.op.expand(operands...); });
   }
-}
+};
 
 }  // namespace weft::detail::inline WEFT_ISA
