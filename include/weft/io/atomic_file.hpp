@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -51,12 +52,13 @@ class TemporaryFile {
     if (::fchmod(file_.number, original.st_mode & 07777U) != 0) fail_with_errno(where_, "keep the permissions");
   }
 
-  void write(std::string_view bytes) const {
+  void write_at(std::size_t offset, std::string_view bytes) const {
     constexpr std::size_t most_at_once = std::size_t{1} << 30U;  // some systems refuse 2 GiB
-    while (!bytes.empty()) {
-      const ssize_t written = ::write(file_.number, bytes.data(), bytes.substr(0, most_at_once).size());
+    for (std::size_t done = 0; done < bytes.size();) {
+      const std::string_view part = bytes.substr(done, most_at_once);
+      const ssize_t written = ::pwrite(file_.number, part.data(), part.size(), static_cast<off_t>(offset + done));
       if (written < 0 && errno != EINTR) fail_with_errno(where_, "write");
-      if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+      if (written > 0) done += static_cast<std::size_t>(written);
     }
   }
 
@@ -73,20 +75,53 @@ class TemporaryFile {
   Descriptor file_{-1};
 };
 
-/// Makes `parts`, joined, the contents of a file, or leaves it as it was. Mappings of the old file keep the old bytes.
+/// The next contents of a file, which stays as it was until `commit`. Mappings of the old file keep the old bytes.
+class AtomicFile {
+ public:
+  AtomicFile(std::string_view where, const std::filesystem::path& path)
+      : destination_(follow_links(where, path)),
+        original_(writable_status(where, destination_)),
+        file_(where, destination_.parent_path(), original_ ? 0600 : 0666) {}
+
+  /// A new file in the folder of `other`, with the permissions that `other` will have.
+  AtomicFile(std::string_view where, const AtomicFile& other, const std::string& name)
+      : destination_(other.destination_.parent_path() / name),
+        original_(other.original_),
+        file_(where, destination_.parent_path(), original_ ? 0600 : 0666) {}
+
+  const std::filesystem::path& destination() const { return destination_; }
+
+  void write_at(std::size_t offset, std::string_view bytes) const { file_.write_at(offset, bytes); }
+  void append(std::string_view bytes) { file_.write_at(std::exchange(appended_, appended_ + bytes.size()), bytes); }
+
+  void commit() {
+    if (original_) file_.copy_permissions(*original_);
+    file_.replace(destination_);
+  }
+
+ private:
+  /// Nothing if there is no such file.
+  static std::optional<struct stat> writable_status(std::string_view where, const std::filesystem::path& path) {
+    struct stat status = {};
+    if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+    if (!S_ISREG(status.st_mode)) fail(where, "not a regular file");
+    // Renaming asks only for the folder's permission, and would replace a write-protected file.
+    if (::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) fail_with_errno(where, "write");
+    return status;
+  }
+
+  std::filesystem::path destination_;
+  std::optional<struct stat> original_;
+  TemporaryFile file_;
+  std::size_t appended_ = 0;
+};
+
+/// Makes `parts`, joined, the contents of a file, or leaves it as it was.
 inline void write_atomically(std::string_view where, const std::filesystem::path& path,
                              std::span<const std::string_view> parts) {
-  const std::filesystem::path destination = follow_links(where, path);
-  struct stat original = {};
-  const bool exists = ::stat(destination.c_str(), &original) == 0;
-  if (exists && !S_ISREG(original.st_mode)) fail(where, "not a regular file");
-  // Renaming asks only for the folder's permission, and would replace a write-protected file.
-  if (exists && ::faccessat(AT_FDCWD, destination.c_str(), W_OK, AT_EACCESS) != 0) fail_with_errno(where, "write");
-
-  TemporaryFile file(where, destination.parent_path(), exists ? 0600 : 0666);
-  for (const std::string_view part : parts) file.write(part);
-  if (exists) file.copy_permissions(original);
-  file.replace(destination);
+  AtomicFile file(where, path);
+  for (const std::string_view part : parts) file.append(part);
+  file.commit();
 }
 
 }  // namespace weft::detail::inline WEFT_ISA
