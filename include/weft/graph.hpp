@@ -5,5 +5,7 @@
 #include "weft/graph/evaluate.hpp"
 #include "weft/graph/executor.hpp"
 #include "weft/graph/graph.hpp"
+#include "weft/graph/json.hpp"
 #include "weft/graph/passes.hpp"
+#include "weft/graph/print.hpp"
 #include "weft/weft.hpp"
