@@ -1,15 +1,60 @@
 # The kinds of test that tests/CMakeLists.txt is made of.
 
-# A program and a test of the same name, run in a scratch folder of its own. The label tells `./dev test PATTERN` that
-# there is a target to build.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# A test that runs in a scratch folder of its own.
+function(weft_add_test name program)
+  set(scratch "${CMAKE_CURRENT_BINARY_DIR}/scratch/${name}")
+  file(MAKE_DIRECTORY "${scratch}")
+  add_test(NAME ${name} COMMAND ${program} ${ARGN} WORKING_DIRECTORY "${scratch}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+# A program and a test of the same name. The label tells `./dev test PATTERN` that there is a target to build.
 function(weft_add_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
-  set(scratch "${CMAKE_CURRENT_BINARY_DIR}/scratch/${name}")
-  file(MAKE_DIRECTORY "${scratch}")
-  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY "${scratch}")
-  set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 600)
+  weft_add_test(${name} ${name})
+  set_tests_properties(${name} PROPERTIES LABELS program)
+endfunction()
+
+# Sets `units` to one item for each file to compile: that file and then the sources in it, separated by "|".
+function(weft_join_sources name)
+  list(TRANSFORM ARGN REPLACE ".+" "\\0|\\0" OUTPUT_VARIABLE units)
+  if(WEFT_TEST_UNITY AND ARGN)
+    set(script "${PROJECT_SOURCE_DIR}/tools/weft_dev/unity.py")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${script}" ${ARGN})
+    execute_process(COMMAND "${Python3_EXECUTABLE}" "${script}" "${CMAKE_CURRENT_BINARY_DIR}/unity/${name}" ${ARGN}
+                    OUTPUT_VARIABLE units OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    string(REPLACE "\n" ";" units "${units}")
+  endif()
+  set(units "${units}" PARENT_SCOPE)
+endfunction()
+
+# Adds each of the SOURCES, named NAME_test.cpp, as the test PREFIX.NAME. Files that share a program still run apart.
+function(weft_add_tests prefix)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  weft_join_sources(${prefix} ${arg_SOURCES})
+  foreach(unit IN LISTS units)
+    string(REPLACE "|" ";" names "${unit}")
+    list(POP_FRONT names source)
+    list(TRANSFORM names REPLACE "^.*/(.+)_test\\.cpp$" "\\1")
+    list(LENGTH names count)
+    if(count EQUAL 1)
+      weft_add_test_program(${prefix}.${names} SOURCES "${source}" LIBRARIES ${arg_LIBRARIES})
+      continue()
+    endif()
+    cmake_path(GET source STEM LAST_ONLY program)
+    add_executable(${program} "${source}")
+    target_link_libraries(${program} PRIVATE ${arg_LIBRARIES})
+    foreach(name IN LISTS names)
+      set(others ${names})
+      list(REMOVE_ITEM others ${name})
+      list(JOIN others "_test.cpp,*/" others)
+      weft_add_test(${prefix}.${name} ${program} "--source-file-exclude=*/${others}_test.cpp")
+    endforeach()
+  endforeach()
 endfunction()
 
 # Builds each FOLDER/NAME_test.cpp with FLAGS as the test VARIANT.FOLDER.NAME. FILES adds single files.
@@ -26,27 +71,43 @@ function(weft_add_test_variant variant)
   add_library(${variant}.main OBJECT main.cpp)
   target_link_libraries(${variant}.main PUBLIC ${variant}.options)
 
-  list(TRANSFORM arg_FOLDERS APPEND "/*_test.cpp" OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${patterns} ${arg_FILES})
-  foreach(source IN LISTS sources)
-    string(REGEX REPLACE "^(.+)/(.+)_test\\.cpp$" "${variant}.\\1.\\2" name "${source}")
-    weft_add_test_program(${name} SOURCES "${source}" LIBRARIES ${variant}.main)
+  foreach(folder IN LISTS arg_FOLDERS)
+    file(GLOB sources CONFIGURE_DEPENDS "${folder}/*_test.cpp")
+    weft_add_tests(${variant}.${folder} SOURCES ${sources} LIBRARIES ${variant}.main)
+  endforeach()
+  foreach(source IN LISTS arg_FILES)
+    cmake_path(GET source PARENT_PATH folder)
+    weft_add_tests(${variant}.${folder} SOURCES "${CMAKE_CURRENT_SOURCE_DIR}/${source}" LIBRARIES ${variant}.main)
   endforeach()
 endfunction()
 
-# Compiles and runs the C++ blocks of each page as the test docs.PAGE.
+# Compiles and runs the C++ blocks of each page as the test docs.PAGE, linked with any further libraries given.
 function(weft_add_documentation_tests variant)
-  find_package(Python3 REQUIRED COMPONENTS Interpreter)
   set(extractor "${PROJECT_SOURCE_DIR}/tools/weft_dev/doc_examples.py")
+  function(weft_add_pages name)
+    set(source "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+    add_custom_command(OUTPUT "${source}" COMMAND Python3::Interpreter "${extractor}" "${source}" ${ARGN}
+                       DEPENDS "${extractor}" ${ARGN} VERBATIM)
+    add_executable(${name} "${source}")
+    target_link_libraries(${name} PRIVATE ${variant}.options ${libraries})
+    # A page may name a result without using it.
+    target_compile_options(${name} PRIVATE "SHELL:-Wno-unused-variable -Wno-unused-but-set-variable")
+  endfunction()
+
+  set(libraries ${ARGN})
   file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+  if(WEFT_TEST_UNITY)
+    weft_add_pages(docs.all ${pages})
+  endif()
   foreach(page IN LISTS pages)
     cmake_path(GET page STEM stem)
-    set(source "${CMAKE_CURRENT_BINARY_DIR}/docs.${stem}.cpp")
-    add_custom_command(OUTPUT "${source}" COMMAND Python3::Interpreter "${extractor}" "${page}" "${source}"
-                       DEPENDS "${extractor}" "${page}" VERBATIM)
-    weft_add_test_program(docs.${stem} SOURCES "${source}" LIBRARIES ${variant}.options)
-    # A page may name a result without using it.
-    target_compile_options(docs.${stem} PRIVATE "SHELL:-Wno-unused-variable -Wno-unused-but-set-variable")
+    if(WEFT_TEST_UNITY)
+      weft_add_test(docs.${stem} docs.all ${stem})
+    else()
+      weft_add_pages(docs.${stem} "${page}")
+      weft_add_test(docs.${stem} docs.${stem} ${stem})
+      set_tests_properties(docs.${stem} PROPERTIES LABELS program)
+    endif()
   endforeach()
 endfunction()
 
@@ -55,9 +116,11 @@ function(weft_add_compile_fail_tests)
   set(header "${CMAKE_CURRENT_BINARY_DIR}/compile_fail/precompiled.hpp")
   file(CONFIGURE OUTPUT "${header}" CONTENT "#include <weft/weft.hpp>\n")
   set(flags -std=c++20 "-I$<JOIN:$<TARGET_PROPERTY:weft::io,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    list(APPEND flags -fpch-instantiate-templates)
+  endif()
   add_test(NAME compile_fail.precompile COMMAND_EXPAND_LISTS
-           COMMAND "${CMAKE_CXX_COMPILER}" ${flags} $<$<CXX_COMPILER_ID:Clang>:-fpch-instantiate-templates>
-                   -x c++-header "${header}" -o "${header}.gch")
+           COMMAND "${CMAKE_CXX_COMPILER}" ${flags} -x c++-header "${header}" -o "${header}.gch")
   set_tests_properties(compile_fail.precompile PROPERTIES FIXTURES_SETUP precompiled_header)
 
   file(GLOB sources CONFIGURE_DEPENDS compile_fail/*.cpp)

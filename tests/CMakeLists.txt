@@ -1,5 +1,6 @@
 set(WEFT_TEST_ISA native CACHE STRING "The instruction set of the tests: native, sse2, avx2 or neon")
 option(WEFT_TEST_SANITIZE "Run every test under ASan and UBSan" OFF)
+option(WEFT_TEST_UNITY "Compile the tests of a folder together" OFF)
 
 weft_require(doctest)
 include(../cmake/WeftTesting.cmake)
@@ -13,6 +14,10 @@ if(NOT DEFINED flags_${WEFT_TEST_ISA})
 endif()
 set(flags -O1 -UNDEBUG ${flags_${WEFT_TEST_ISA}})
 set(sanitizers -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Instrumented kernels then compile in half the time. The warning is unreliable at -Og; the other variants have it.
+  list(APPEND sanitizers -Og -fira-region=one -Wno-maybe-uninitialized)
+endif()
 
 set(variant ${WEFT_TEST_ISA})
 if(WEFT_TEST_SANITIZE)

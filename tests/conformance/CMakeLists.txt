@@ -1,14 +1,6 @@
-# One runner for each file of tables/. Built only on request, by ./dev conformance.
-add_library(conformance.runner OBJECT EXCLUDE_FROM_ALL runner.cpp)
-target_link_libraries(conformance.runner PUBLIC ${variant}.options)
-add_custom_target(conformance)
-
+# Built only on request, by ./dev conformance.
 file(GLOB tables CONFIGURE_DEPENDS tables/*.cpp)
-foreach(table IN LISTS tables)
-  cmake_path(GET table STEM family)
-  add_executable(conformance.${family} EXCLUDE_FROM_ALL "${table}")
-  target_link_libraries(conformance.${family} PRIVATE conformance.runner)
-  add_dependencies(conformance conformance.${family})
-  string(APPEND runners "$<TARGET_FILE:conformance.${family}>\n")
-endforeach()
-file(GENERATE OUTPUT runners.txt CONTENT "${runners}")
+weft_join_sources(tables ${tables})
+list(TRANSFORM units REPLACE "\\|.*" "")
+add_executable(conformance_runner EXCLUDE_FROM_ALL runner.cpp ${units})
+target_link_libraries(conformance_runner PRIVATE ${variant}.options)

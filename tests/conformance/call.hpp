@@ -49,7 +49,9 @@ struct OperandType {
 /// The name is an operator's, then any tags that its reference should know, as in "sum.axis.keepdims".
 void add_entry(const char* name, std::initializer_list<OperandType> operands, void (*apply)(Call&));
 
-/// Each file of tables/ defines it.
-void fill_table();
+/// Each file of tables/ defines one, with the function that adds its entries.
+struct Table {
+  explicit Table(void (*fill)()) { fill(); }
+};
 
 }  // namespace conformance

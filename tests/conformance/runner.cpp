@@ -26,7 +26,11 @@ struct Entry {
   json description;
   void (*apply)(Call&);
 };
-std::vector<Entry> table;
+
+std::vector<Entry>& entries() {
+  static std::vector<Entry> added;
+  return added;
+}
 
 weft::Dims dims_of(const json& numbers) {
   weft::Dims dims;
@@ -112,16 +116,15 @@ void add_entry(const char* name, std::initializer_list<OperandType> operands, vo
     description["dtypes"].push_back(to_string(operand.dtype));
     description["ranks"].push_back(operand.rank);
   }
-  table.push_back({description, apply});
+  entries().push_back({description, apply});
 }
 
 }  // namespace conformance
 
 int main(int argc, char** argv) {
-  conformance::fill_table();
   if (argc == 3) {
-    conformance::run(conformance::table.at(std::stoul(argv[1])), argv[2]);
+    conformance::run(conformance::entries().at(std::stoul(argv[1])), argv[2]);
   } else {
-    for (const auto& entry : conformance::table) std::cout << entry.description << '\n';
+    for (const auto& entry : conformance::entries()) std::cout << entry.description << '\n';
   }
 }

@@ -20,11 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    folder = test.configure()
-    cmake.build(folder, ["conformance"])
-    programs = (folder / "tests/conformance/runners.txt").read_text().splitlines()
+    folder = test.configure(unity=True)
+    cmake.build(folder, ["conformance_runner"])
+    runner = str(folder / "tests/conformance/conformance_runner")
     options = [f"--seed={args.seed}", f"--cases={args.cases}", f"--filter={args.filter}"]
-    command = [str(deps.torch_python()), "-m", "weft_dev.conformance_check", *options, *programs]
+    command = [str(deps.torch_python()), "-m", "weft_dev.conformance_check", *options, runner]
     return subprocess.run(command, cwd=shell.ROOT / "tools", check=False).returncode
 
 

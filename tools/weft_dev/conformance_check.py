@@ -1,4 +1,4 @@
-"""Draws cases for each entry of the runners' tables, runs them and compares. ./dev conformance starts it."""
+"""Draws cases for each entry of the runner's tables, runs them and compares. ./dev conformance starts it."""
 
 import argparse
 import importlib
@@ -30,7 +30,7 @@ FAILURES_SHOWN = 2  # for each entry
 
 @dataclass
 class Entry:
-    """One instantiation in a runner's table."""
+    """One instantiation in a table."""
 
     program: Path
     number: int
@@ -183,7 +183,7 @@ def run_trials(entry: Entry, trials: list[Trial], folder: Path) -> list[str | No
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     conformance.add_arguments(parser)
-    parser.add_argument("programs", type=Path, nargs="+")
+    parser.add_argument("runner", type=Path)
     args = parser.parse_args()
     for family in FAMILIES:
         importlib.import_module(f"weft_dev.conformance_{family}")
@@ -191,9 +191,8 @@ def main() -> int:
     warnings.simplefilter("ignore")  # Overflow and empty slices are the point.
 
     table = [
-        Entry(program, number, **json.loads(line))
-        for program in args.programs
-        for number, line in enumerate(shell.output(program).splitlines())
+        Entry(args.runner, number, **json.loads(line))
+        for number, line in enumerate(shell.output(args.runner).splitlines())
     ]
     entries = [entry for entry in table if re.search(args.filter, str(entry))]
     if not entries:
@@ -201,7 +200,7 @@ def main() -> int:
         return 2
     absent = [] if args.filter else sorted(REFERENCES.keys() - {entry.operator for entry in table})
     if absent:
-        print(f"FAILED: no runner has {', '.join(absent)}")
+        print(f"FAILED: no table has {', '.join(absent)}")
 
     passed, failed, refusals = 0, len(absent), 0
     with tempfile.TemporaryDirectory() as folder:

@@ -4,7 +4,7 @@ import argparse
 
 from weft_dev import deps, shell
 
-CPP_FOLDERS = ["include", "tests", "examples", "benchmarks"]
+CPP_FOLDERS = ["include", "src", "tests", "examples", "benchmarks"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def ruff(*arguments: str) -> None:
 
 
 def _clang_format(*options: str) -> None:
-    sources = sorted(path for folder in CPP_FOLDERS for path in (shell.ROOT / folder).rglob("*.[ch]pp"))
+    sources = sorted(path for folder in CPP_FOLDERS for path in (shell.ROOT / folder).rglob("*.[chi]pp"))
     listing = shell.BUILD / "formatted-sources.txt"
     shell.BUILD.mkdir(exist_ok=True)
     listing.write_text("".join(f"{source}\n" for source in sources))

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    folder = configure(args.isa, args.compiler, sanitize=args.sanitize)
+    folder = configure(args.isa, args.compiler, sanitize=args.sanitize, unity=args.pattern is None)
     ctest: list[str | Path] = [deps.cmake().with_name("ctest"), "--test-dir", folder]
     if args.pattern is None:
         cmake.build(folder)
@@ -41,10 +41,14 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def configure(isa: str = "native", compiler: str | None = None, *, sanitize: bool = False) -> Path:
-    """Configures one configuration of the tests in a folder of its own, and returns that folder."""
+def configure(isa: str = "native", compiler: str | None = None, *, sanitize: bool = False, unity: bool = False) -> Path:
+    """Configures one configuration of the tests in a folder of its own, and returns that folder.
+
+    With `unity` a folder's tests are compiled together, which is quicker for all of them and slower for one.
+    """
     name = ["test", isa]
     options: dict[str, str | Path] = {"WEFT_BUILD_EXAMPLES": "OFF", "WEFT_TEST_ISA": isa}
+    options["WEFT_TEST_UNITY"] = "ON" if unity else "OFF"
     if isa == "neon" and platform.machine() not in ("aarch64", "arm64"):
         if compiler or sanitize:
             raise shell.DevError("--isa neon is cross-compiled here, so it takes neither --compiler nor --sanitize")

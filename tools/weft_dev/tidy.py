@@ -1,19 +1,24 @@
-"""Runs clang-tidy once on each source file, and through them on the headers."""
+"""Runs clang-tidy on every source file, and through them on the headers.
+
+Most of its time goes into the headers, so the files of a folder that are built alike are analysed as one unit.
+"""
 
 import json
 import re
+import shlex
 import subprocess
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from weft_dev import bench, cmake, deps, formatting, shell
+from weft_dev import bench, cmake, deps, formatting, shell, unity
 
 _FINDING_START = re.compile(r"^(?=\S+:\d+:\d+: error: )", re.M)
 
 
 def check() -> None:
-    database, sources = _write_database([_configure(), bench.configure()])
+    database, sources = _write_database(_commands([_configure(), bench.configure()]))
     command: list[str | Path] = [deps.clang_tool("clang-tidy"), "--quiet", "-p", database]
     # The commands were written for g++: clang lacks some of its warnings, and would need an omp.h of its own.
     command += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-fno-openmp"]
@@ -39,16 +44,31 @@ def _configure() -> Path:
     return cmake.configure("lint", prefixes, {})
 
 
-def _write_database(build_folders: list[Path]) -> tuple[Path, list[Path]]:
-    """A compilation database of weft's own sources with one command each; clang-tidy would run every variant."""
+def _commands(build_folders: list[Path]) -> dict[Path, list[str]]:
+    """One command for each of weft's own sources, without its files; clang-tidy would run every variant."""
     own_folders = [shell.ROOT / folder for folder in formatting.CPP_FOLDERS]
-    entries: dict[Path, object] = {}
+    commands: dict[Path, list[str]] = {}
     for folder in build_folders:
         for entry in json.loads((folder / "compile_commands.json").read_bytes()):
             source = Path(entry["file"])
             if any(source.is_relative_to(own) for own in own_folders):
-                entries.setdefault(source, entry)
+                words = shlex.split(entry["command"])
+                commands.setdefault(source, words[: words.index("-o")])
+    return commands
+
+
+def _write_database(commands: dict[Path, list[str]]) -> tuple[Path, list[Path]]:
+    """A compilation database of units, and those units from the largest to the smallest."""
+    alike: dict[tuple[Path, tuple[str, ...]], list[Path]] = defaultdict(list)
+    for source, command in sorted(commands.items()):
+        alike[source.parent, tuple(command)].append(source)
     database = shell.BUILD / "tidy"
     database.mkdir(exist_ok=True)
+    groups = [group for sources in alike.values() for group in unity.groups(sources, most=20)]
+    entries = {}
+    for group in sorted(groups, key=len, reverse=True):
+        name = ".".join(group[0].relative_to(shell.ROOT).with_suffix(f".and{len(group) - 1}more.cpp").parts)
+        unit = unity.write(database / name, group)
+        entries[unit] = {"directory": str(database), "file": str(unit), "arguments": [*commands[group[0]], str(unit)]}
     (database / "compile_commands.json").write_text(json.dumps(list(entries.values())))
-    return database, sorted(entries)
+    return database, list(entries)

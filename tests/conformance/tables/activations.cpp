@@ -1,6 +1,9 @@
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   unary<bool, f16, f32, f64>(FUNCTION(sigmoid));
   unary<u16, f32, f64>(FUNCTION(rsqrt));
   unary<bf16, f32, f64>("gelu", OF_X(weft::gelu(x, {.tanh_approx = call.flag("tanh_approx")})));
@@ -17,3 +20,8 @@ void conformance::fill_table() {
   OfRanks<4, 1>::entries<f32>(FUNCTION(prelu));
   OfRanks<2, 1>::entries<f64>(FUNCTION(prelu));
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

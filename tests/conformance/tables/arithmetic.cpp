@@ -1,6 +1,9 @@
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   const auto add = OF_XY(x + y);
   binary<bool, i8, u16, i64, f16, bf16, f32, f64>("add", add);
   entry<In<f32, 0>, In<f32, 0>>("add", add);
@@ -23,3 +26,8 @@ void conformance::fill_table() {
   OfRanks<3, 1, 0>::entries<i32, f32>(FUNCTION(clamp));
   unary<u8, f32>(FUNCTION(sqrt));
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

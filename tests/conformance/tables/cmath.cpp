@@ -1,6 +1,9 @@
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   unary<i32, f16, bf16, f32, f64>(FUNCTION(exp));
   unary<u8, f16, f32, f64>(FUNCTION(log));
   unary<i64, f32, f64>(FUNCTION(sin));
@@ -31,3 +34,8 @@ void conformance::fill_table() {
   binary<i8, i64, u32, f32, f64>(FUNCTION(pow));
   entry<In<f16>, In<i32>>(FUNCTION(pow));
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

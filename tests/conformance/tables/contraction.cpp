@@ -2,7 +2,10 @@
 
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   using Matrices = OfRanks<2, 2>;
   using weft::Contraction;
   OfRanks<3, 2>::entries<u16, f32>("matmul.naive", OF_XY(weft::matmul(x, y, weft::naive)));
@@ -20,3 +23,8 @@ void conformance::fill_table() {
   entry<In<f32>, In<f32>, In<f32>, In<bool>>("attention", attention);
   entry<In<f32>, In<f32>, In<f32>, In<f32, 2>>("attention", attention);
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

@@ -11,8 +11,6 @@ weft::ConvOptions options(Call& call) {
           .auto_pad = static_cast<weft::AutoPad>(call.integer("auto_pad"))};
 }
 
-}  // namespace
-
 void fill_table() {
   using weft::channels_last;
   const auto conv = [](Call& call, const auto&... operands) { return weft::conv(operands..., options(call)); };
@@ -26,4 +24,7 @@ void fill_table() {
                                  OF_XYZ(weft::conv<channels_last>(x, weft::constant(y), z, options(call))));
 }
 
+const Table table(fill_table);
+
+}  // namespace
 }  // namespace conformance

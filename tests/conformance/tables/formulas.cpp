@@ -2,7 +2,10 @@
 
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   using weft::keepdims;
   binary<f16, bf16, f32>("polynomial", OF_XY((x * y + x) * y - x));
   OfRanks<3, 1>::entries<f32>("invariant", OF_XY(x + weft::exp(y)));
@@ -11,3 +14,8 @@ void conformance::fill_table() {
   OfRanks<2, 2, 1>::entries<f32>("linear", OF_XYZ(weft::relu(weft::matmul(x, y) + z)));
   OfRanks<2, 2, 2>::entries<f32>("linear.gated", OF_XYZ(weft::abs(weft::matmul(x, y)) * z));
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

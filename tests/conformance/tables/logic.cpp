@@ -9,8 +9,6 @@ void casts() {
   (entry<In<From, 2>, In<To, 0>>("cast", cast), ...);
 }
 
-}  // namespace
-
 void fill_table() {
   binary<i8, u64, f32>("less", OF_XY(x < y));
   entry<In<i32>, In<u32>>("less", OF_XY(x < y));
@@ -49,4 +47,7 @@ void fill_table() {
   casts<u64, i8, f32, f64>();
 }
 
+const Table table(fill_table);
+
+}  // namespace
 }  // namespace conformance

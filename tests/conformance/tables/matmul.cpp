@@ -1,6 +1,9 @@
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   OfRanks<2, 2>::entries<i8, i32, i64, f16, f32, f64>(FUNCTION(matmul));
   OfRanks<4, 3>::entries<f32>(FUNCTION(matmul));
   OfRanks<3, 2>::entries<bf16, f32>(FUNCTION(matmul));
@@ -11,3 +14,8 @@ void conformance::fill_table() {
   entry<In<i16, 2>, In<f32, 2>>(FUNCTION(matmul));
   OfRanks<3, 2>::entries<f32>("matmul.constant", OF_XY(weft::matmul(x, weft::constant(y))));
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

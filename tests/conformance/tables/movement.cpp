@@ -2,7 +2,10 @@
 
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   unary<f32>("broadcast_to", OF_X(weft::broadcast_to(x, shape<4>(call))));
   unary<i16>("broadcast_to.two_way", OF_X(weft::broadcast_to(x, shape<4>(call), weft::two_way)));
   unary<u8, f32>(
@@ -53,3 +56,8 @@ void conformance::fill_table() {
   entry<In<f32, 2>, In<i64, 2>>("embedding_renorm", embedding_renorm);
   entry<In<f64, 2>, In<i32, 1>>("embedding_renorm", embedding_renorm);
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

@@ -1,6 +1,9 @@
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   const auto layer_norm = [](Call& call, const auto& x, const auto&... parameters) {
     return weft::layer_norm(x, {call.integer("shape")}, parameters..., {.eps = call.real("eps")});
   };
@@ -27,3 +30,8 @@ void conformance::fill_table() {
   OfRanks<4, 1, 1>::entries<f32>("group_norm", group_norm);
   unary<f64>("group_norm", group_norm);
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

@@ -1,6 +1,9 @@
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   binary<i8, i32, i64, u16, f16, f32, f64>(FUNCTION(floor_div));
   binary<i16, u32, f32>(FUNCTION(ceil_div));
   binary<i32, i64, u8, u64, f32>(FUNCTION(trunc_div));
@@ -37,3 +40,8 @@ void conformance::fill_table() {
     give(call, weft::at_version(tape, version));
   });
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

@@ -13,8 +13,6 @@ weft::PoolOptions options(Call& call) {
           .count_include_pad = call.flag("count_include_pad")};
 }
 
-}  // namespace
-
 void fill_table() {
   using weft::channels_last;
   OfRanks<4>::entries<i8, f32>("max_pool", OF_X(weft::max_pool(x, options(call))));
@@ -25,4 +23,7 @@ void fill_table() {
   OfRanks<3>::entries<f64>("sum_pool", OF_X(weft::sum_pool(x, options(call))));
 }
 
+const Table table(fill_table);
+
+}  // namespace
 }  // namespace conformance

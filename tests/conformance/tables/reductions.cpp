@@ -1,6 +1,9 @@
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   using weft::keepdims;
   unary<bool, i8, u16, i64, f16, f32, f64>("sum.axis", OF_X(weft::sum(x, call.integer("axes"))));
   OfRanks<4>::entries<f32>("sum.two_axes.keepdims", OF_X(weft::sum(x, axes<2>(call), keepdims)));
@@ -34,3 +37,8 @@ void conformance::fill_table() {
   OfRanks<3, 1, 1>::entries<f32>("batch_norm.channels_last",
                                  OF_XYZ(weft::batch_norm<weft::channels_last>(x, y, z, {.eps = call.real("eps")})));
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

@@ -22,8 +22,6 @@ weft::BilinearOptions bilinear(Call& call) {
   return {size, scale, call.flag("align_corners"), call.flag("exact_scale")};
 }
 
-}  // namespace
-
 void fill_table() {
   using weft::channels_first;
   using weft::channels_last;
@@ -45,4 +43,7 @@ void fill_table() {
   OfRanks<4, 4>::entries<f32>("conv_transpose.channels_last", conv_transpose<channels_last>);
 }
 
+const Table table(fill_table);
+
+}  // namespace
 }  // namespace conformance

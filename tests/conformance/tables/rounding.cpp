@@ -2,7 +2,10 @@
 
 // The functions of <cmath> whose results are exact.
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   unary<i8, f32>(FUNCTION(fabs));
   unary<f32, f64>(FUNCTION(trunc));
   unary<f16, f32, f64>(FUNCTION(round));
@@ -39,3 +42,8 @@ void conformance::fill_table() {
     give(call, fraction, whole);
   });
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

@@ -1,6 +1,9 @@
 #include "conformance/table.hpp"
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   using weft::keepdims;
   unary<i8, u32, f32>("prod.axis", OF_X(weft::prod(x, call.integer("axes"))));
   unary<f64>(FUNCTION(prod));
@@ -26,3 +29,8 @@ void conformance::fill_table() {
                 a, b, {.rtol = call.real("rtol"), .atol = call.real("atol"), .equal_nan = call.flag("equal_nan")}));
   });
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance

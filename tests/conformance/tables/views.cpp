@@ -2,7 +2,10 @@
 
 // Creation, and what only rearranges a layout. Where x is negated twice, the view is of an expression.
 
-void conformance::fill_table() {
+namespace conformance {
+namespace {
+
+void fill_table() {
   using Scalar = OfRanks<0>;
   Scalar::entries<bool, f32>("zeros", OF_X(weft::zeros<Value<decltype(x)>>(shape<2>(call))));
   Scalar::entries<u8, bf16>("ones", OF_X(weft::ones<Value<decltype(x)>>(shape<2>(call))));
@@ -42,3 +45,8 @@ void conformance::fill_table() {
     return y;
   });
 }
+
+const Table table(fill_table);
+
+}  // namespace
+}  // namespace conformance
