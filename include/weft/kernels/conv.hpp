@@ -66,7 +66,7 @@ WEFT_NOINLINE void conv(const Target& target, const Array& input, const Array& w
   if constexpr (std::same_as<T, float>) {
     if (allow_winograd && conv_winograd(output, pixels, filters, window)) return;
   }
-  DirectConv<T>(scratch, pixels, filters, window).run(output);
+  conv_direct(output, pixels, filters, window);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

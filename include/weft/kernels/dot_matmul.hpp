@@ -1,194 +1,122 @@
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
-#include <type_traits>
-#include <utility>
 
+#include "weft/kernels/dot_gemm.hpp"
 #include "weft/kernels/matmul.hpp"
-#include "weft/simd/convert.hpp"
-#include "weft/simd/dot.hpp"
+#include "weft/kernels/slab.hpp"
 
-// Products of bytes or of bfloat16 on the dot-product instructions. Both operands are packed into words, each of which
-// holds neighbours along the depth.
+// Products of bytes or of bfloat16 on the dot-product instructions.
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// For a right operand of rank 2.
-template <class A, class B>
+template <class Dot>
 class DotProduct {
  public:
-  using Sum = std::conditional_t<simd::Byte<B>, std::int32_t, float>;
+  using Sum = typename Dot::Sum;
 
-  WEFT_NOINLINE static void run(const Target& target, const Array& left, const Array& b) {
+  /// NumPy's matmul of `left - left_zero` and `right - right_zero`, for operands whose shapes are known to fit. Each
+  /// zero point has its operand's type and one value, or on the right one for each column. Floats ignore them.
+  WEFT_NOINLINE static void run(const Target& target, const Array& left, const Array& right, const Array& left_zero,
+                                const Array& right_zero) {
     if (target.out.count() == 0) return;
-    const Index depth = b.shape()[0];
-    const Index cols = b.shape()[1];
-    const Index rows = target.out.count() / cols;
-    const Index words = ceil_div(depth, per_word);
     const Sum zero = 0;
-    if (depth == 0) return deliver(target, array_of(&zero, {}));
+    if (left.shape().back() == 0) return deliver(target, array_of(&zero, {}));
 
     Scratch scratch;
-    const Array a = with_contiguous_rows<A>(scratch, left);
-    const Word* panels = packed_form<Word>(scratch, b, "dot", flips, (words + 1) * padded_cols<Word>(cols),
-                                           [&](Word* form) { pack_right(form, b); });
-    const std::size_t rank = target.out.rank();
-    const Output<Sum> output(scratch, target, natural_order(rank - 1), rank - 1);
-    const Index fitting = lesser(right_block_bytes / (words * Index{sizeof(Word)}), 1024);
-    const Index block_cols = even_block(cols, greater(1, fitting / width) * width, width);
-    // A strip's left rows and staged results stay in L1.
-    const Index strip_rows =
-        greater(2 * tile_rows, lesser(tallest_strip, 8192 / (words + block_cols)) / tile_rows * tile_rows);
-    const Index strips = ceil_div(rows, strip_rows);
-    const Index left_step = round_up(words, n);
-    parallel_for(ceil_div(cols, block_cols) * strips, product_cycles<Word>(rows, cols, words),
-                 [&](Index begin, Index end) {
-                   Scratch local;
-                   Word* packed_left = local.take<Word>(strip_rows * left_step);
-                   Sum* earlier = local.take<Sum>(tile_rows * width);
-                   typename Output<Sum>::Writer writer(local, output, strip_rows * block_cols);
-                   for (Index job = begin; job < end; ++job) {
-                     const Index row = job % strips * strip_rows;
-                     const Index col = job / strips * block_cols;
-                     const typename Output<Sum>::Region region = {row, lesser(strip_rows, rows - row), col,
-                                                                  lesser(block_cols, cols - col)};
-                     pack_left(packed_left, left_step, a, row, region.rows);
-                     sweep({packed_left, left_step, panels + col * (words + 1), words, earlier}, writer.open(region),
-                           region.rows, region.cols);
-                     writer.close();
-                   }
-                 });
+    const bool has_rows = left.rank() > 1;
+    const bool has_cols = right.rank() > 1;
+    const Array a = has_rows ? left : left.with(left.layout.unsqueeze(0));
+    const Array b = has_cols ? right : right.with(right.layout.unsqueeze(1));
+    const std::size_t row_axes = target.out.rank() - (has_cols ? 1 : 0);
+    const Output<Sum> output(scratch, target, natural_order(row_axes), row_axes);
+    ZeroPoints zeros;
+    if constexpr (std::integral<Sum>) {
+      zeros = converted_zero_points<Dot>(scratch, left_zero, right_zero, b.shape().back());
+    }
+    multiply(output, target.out.shape().part(0, row_axes - (has_rows ? 1 : 0)), a, b, zeros);
+  }
+
+  /// The same with no zero points.
+  static void run(const Target& target, const Array& left, const Array& right) {
+    std::byte zero{};
+    run(target, left, right, {&zero, left.type, {}}, {&zero, right.type, {}});
   }
 
  private:
-  using Word = std::uint32_t;
-  using Words = simd::Pack<Word>;
-  using Sums = simd::Pack<Sum>;
-  static constexpr Index n = simd::lanes<Word>;
-  static constexpr Index width = panel_cols<Word>;
-  static constexpr Index per_word = sizeof(Word) / sizeof(B);
-  static constexpr Index tallest_strip = 12 * tile_rows;
+  using Left = typename LeftSide<Dot>::Stored;
+  using GivenLeft = typename LeftSide<Dot>::Given;
+  using GivenRight = typename RightSide<Dot>::Given;
 
-  /// The instruction needs one signed and one unsigned operand. Flipping the top bits of the left bytes shifts them by
-  /// 128 into the other type, and a last row in each panel takes that out again.
-  static constexpr bool flips = simd::Byte<B> && std::same_as<A, B>;
-  static constexpr Word flipped_bits = flips ? 0x80808080 : 0;
-
-  struct Operands {
-    const Word* left;
-    Index left_step;
-    const Word* panel;
-    Index words;
-    Sum* earlier;  ///< room for one tile's sums
-  };
-
-  static void pack_left(Word* to, Index step, const Array& a, Index first, Index count) {
-    const A* rows[tallest_strip];
-    point_at_rows(rows, a, a.shape().part(0, a.rank() - 1), first, count);
-    const Index depth = a.shape().back();
-    for (Index row = 0; row < count; ++row) {
-      const auto* from = reinterpret_cast<const simd::Stored<A>*>(rows[row]);
-      simd::for_each_vector<n * per_word>(depth, [=](Index at, auto lanes) WEFT_INLINE_LAMBDA {
-        const Words bits = simd::bits_as<Word>(simd::load<simd::Stored<A>>(from + at, lanes));
-        simd::store(to + row * step + at / per_word, Words{bits.raw ^ flipped_bits});
-      });
-    }
-  }
-
-  static void pack_right(Word* form, const Array& right) {
-    using Bits = simd::UnsignedOfSize<sizeof(B)>;
+  static void multiply(const Output<Sum>& output, const Dims& batch, const Array& left, const Array& b,
+                       ZeroPoints zeros) {
     Scratch scratch;
-    const Array b = with_contiguous_rows<B>(scratch, right);
-    const Grid<const Bits> from = {b.as<const Bits>(), b.strides()[0], 1};
-    const Index depth = b.shape()[0];
-    const Index cols = b.shape()[1];
-    const Index words = ceil_div(depth, per_word);
-    Sums* shifts = scratch.take<Sums>(ceil_div(cols, n));
-    for (Index col = 0; col < cols; col += n) shifts[col / n] = Sums{};
-    const auto place = [=](Index word, Index col) WEFT_INLINE_LAMBDA {
-      const Index first = col & -width;
-      return form + first * (words + 1) + word * panel_width<Word>(first, cols) + (col - first);
-    };
-    const auto pack_word = [=](Index word, Index parts) WEFT_INLINE_LAMBDA {
-      simd::for_each_vector<n>(cols, [=](Index col, auto lanes) WEFT_INLINE_LAMBDA {
-        Words joined{};
-        WEFT_UNROLL
-        for (Index part = 0; part < per_word; ++part) {
-          if (part >= parts) break;
-          const auto bits = simd::load<Bits, n>(from.data + (word * per_word + part) * from.row_step + col, lanes);
-          joined.raw |= simd::convert_integers<Word>(bits).raw << static_cast<Word>(8 * sizeof(B) * part);
-        }
-        simd::store(place(word, col), joined);
-        if constexpr (flips) shifts[col / n] = simd::add_dots<B>(shifts[col / n], simd::splat(flipped_bits), joined);
-      });
-    };
-    for (Index word = 0; word < depth / per_word; ++word) pack_word(word, per_word);
-    if (depth % per_word != 0) pack_word(words - 1, depth % per_word);
-    for (Index col = 0; col < cols; col += n)
-      simd::store(place(words, col), simd::bits_as<Word>(Sums{} - shifts[col / n]));
-  }
+    const Array a = with_contiguous_rows<GivenLeft>(scratch, left);
+    const WordPanels<Dot> layout = {1, b.shape().back(1), b.shape().back()};
+    const Dims right_batch = b.shape().part(0, b.rank() - 2);
+    const Index right_count = right_batch.product();
+    const Word* packed = packed_form<Word>(scratch, b, "dot", key_of<Dot>(b.type), right_count * layout.size(),
+                                           [&](Word* form) { pack_right(form, b, layout); });
+    const Array forms = array_of(packed, right_batch);
 
-  template <Index Rows, Index Vectors>
-  static void multiply_tile(const Operands& operands, const Finish<Sum>& finish, Index row, Index col) {
-    const Word* left = operands.left;
-    const Index left_step = operands.left_step;
-    const Word* panel = operands.panel;
-    const Index words = operands.words;
-    // Floats start afresh in each block of the depth, which bounds the rounding error.
-    const Index run = simd::Byte<B> ? words : depth_limit<Sum> / per_word;
-    Sum* earlier = operands.earlier;
-    const auto* start = reinterpret_cast<const Sum*>(panel + words * Vectors * n);
-    for (Index k = 0;;) {
-      Sums sums[Rows][Vectors];
-      WEFT_UNROLL
-      for (Index at = 0; at < Rows * Vectors; ++at) {
-        sums[at / Vectors][at % Vectors] = flips ? simd::load(start + at % Vectors * n) : Sums{};
+    // With one right matrix for the whole batch, all left rows are one tall matrix.
+    Dims outer = batch;
+    outer.push_back(a.shape().back(1));
+    const Index entries = right_count == 1 ? 1 : batch.product();
+    const Index rows = outer.product() / entries;
+    const Index left_step = round_up(layout.segment_length, cache_line / sizeof(Left));
+    const double cycles = product_cycles<Word>(entries * rows, layout.cols, layout.words());
+    const int threads = threads_for(cycles);
+    const Index block_cols = dot_block_cols(layout);
+    const Index col_blocks = ceil_div(layout.cols, block_cols);
+    // A block of left rows stays in L2, and has enough of them to pay for streaming the weights once.
+    const Index fitting = lesser(row_limit, greater(slab_bytes / (left_step * Index{sizeof(Left)}), 24 * tile_rows));
+    const bool shared_evenly = entries * col_blocks % threads == 0 || entries * col_blocks >= 8 * threads;
+    const Index block_rows = lesser(
+        rows, round_up(ceil_div(rows, round_up(ceil_div(rows, fitting), shared_evenly ? 1 : threads)), tile_rows));
+    const Index row_blocks = ceil_div(rows, block_rows);
+
+    parallel_for(entries * row_blocks * col_blocks, cycles, [&](Index begin, Index end) {
+      Scratch local;
+      const auto** given_rows = local.take<const GivenLeft*>(block_rows);
+      const auto** left_rows = local.take<const Left*>(block_rows);
+      Left* converted = local.take<Left>(block_rows * left_step);
+      const Index start = 0;
+      DotMultiplier<Dot> multiplier(local, layout, &start, zeros, output);
+      for (Index job = begin; job < end; ++job) {
+        const Index entry = job / col_blocks / row_blocks;
+        const Index row = job / col_blocks % row_blocks * block_rows;
+        const Index col = job % col_blocks * block_cols;
+        const Index height = lesser(block_rows, rows - row);
+        if (job == begin || col == 0) {
+          point_at_rows(given_rows, a, outer, entry * rows + row, height);
+          for (Index line = 0; line < height; ++line) {
+            left_rows[line] = convert_row(converted + line * left_step, given_rows[line], a);
+          }
+        }
+        const Word* panels = packed + offset_at(forms, batch, 0, entry) * layout.size();
+        multiplier.multiply(left_rows, height, panels, col, entry * rows + row, col);
       }
-      const Index end = lesser(words, k + run);
-      do {
-        Words right[Vectors];
-        WEFT_UNROLL
-        for (Index v = 0; v < Vectors; ++v) right[v] = simd::load(panel + v * n);
-        WEFT_UNROLL
-        for (Index r = 0; r < Rows; ++r) {
-          const Words value = simd::splat(left[r * left_step + k]);
-          WEFT_UNROLL
-          for (Index v = 0; v < Vectors; ++v) sums[r][v] = simd::add_dots<B>(sums[r][v], value, right[v]);
-        }
-        panel += Vectors * n;
-      } while (++k != end);
-      if (k > run) Finish<Sum>::add_block(sums, earlier, Vectors * n);
-      if (k == words) return finish.store(row, col, sums);
-      WEFT_UNROLL
-      for (Index at = 0; at < Rows * Vectors; ++at) simd::store(earlier + at * n, sums[at / Vectors][at % Vectors]);
-    }
+    });
   }
 
-  template <std::size_t... Size>
-  static constexpr auto tiles(std::index_sequence<Size...> /*sizes*/) {
-    return std::array{multiply_tile<Size / tile_vectors + 1, Size % tile_vectors + 1>...};
+  /// It writes whole vectors, in which floats end in zeros.
+  static const Left* convert_row(Left* to, const GivenLeft* from, const Array& a) {
+    constexpr Index n = simd::lanes<Left>;
+    const LeftSide<Dot> side(a.type);
+    simd::for_each_vector<n>(a.shape().back(), [=](Index at, auto count) WEFT_INLINE_LAMBDA {
+      simd::store(to + at, side.template load<n>(from + at, count));
+    });
+    return to;
   }
 
-  static void sweep(const Operands& strip, const Finish<Sum>& finish, Index rows, Index cols) {
-    static constexpr auto kernels = tiles(std::make_index_sequence<tile_rows * tile_vectors>{});
-    for (Index col = 0; col < cols; col += width) {
-      const Index filled = lesser(width, cols - col);
-      for (Index row = 0, height = 0; row < rows; row += height) {
-        height = next_tile_rows(rows - row);
-        const auto kernel = kernels[static_cast<std::size_t>((height - 1) * tile_vectors + (filled - 1) / n)];
-        const Operands tile = {strip.left + row * strip.left_step, strip.left_step,
-                               strip.panel + col * (strip.words + 1), strip.words, strip.earlier};
-        if (filled % n == 0) {
-          kernel(tile, finish, row, col);
-        } else {
-          alignas(cache_line) Sum block[tile_rows * width];
-          kernel(tile, Finish<Sum>::storing(block, width), 0, 0);
-          finish.store_block(row, col, block, width, height, filled);
-        }
-      }
+  static void pack_right(Word* form, const Array& right, const WordPanels<Dot>& layout) {
+    Scratch scratch;
+    const Array b = with_contiguous_rows<GivenRight>(scratch, right);
+    const Dims batch = b.shape().part(0, b.rank() - 2);
+    for (Index entry = 0; entry < batch.product(); ++entry) {
+      layout.pack(form + entry * layout.size(), matrix_at<GivenRight>(b, batch, entry), b.type, 1);
     }
   }
 };

@@ -11,9 +11,11 @@ namespace weft::detail::inline WEFT_ISA {
 template <class T>
 class Slab {
  public:
-  Slab(T* memory, const Dims& shape) : array_(array_of(memory, shape)) {}
+  /// `conversion` makes a T of each element of the input.
+  Slab(T* memory, const Dims& shape, T padding = 0, const Formula& conversion = identity_formula<T>)
+      : array_(array_of(memory, shape)), conversion_(conversion), padding_(padding) {}
 
-  /// Sets element `i` to `from[start + i * step]`, or to zero where that lies outside.
+  /// Sets element `i` to `from[start + i * step]`, or to the padding where that lies outside.
   WEFT_NOINLINE void load(const Array& from, const Dims& start, const Dims& step) {
     Layout source = from.layout;
     Layout inside = array_.layout;
@@ -28,14 +30,17 @@ class Slab {
       if (source.shape[axis] > 1) source.strides[axis] *= step[axis];
     }
     // The padding from the last load is still there if the inside has not moved.
-    if (!(inside == inside_) && inside.count() != array_.count()) fill<T>(array_, 0);
+    if (!(inside == inside_) && inside.count() != array_.count()) fill<T>(array_, padding_);
     inside_ = inside;
-    copy<T>(array_.with(inside), from.with(source));
+    const Array part = from.with(source);
+    map(array_.with(inside), {conversion_, {&part, 1}, dtype_v<T>});
   }
 
  private:
   Array array_;
   Layout inside_;
+  Formula conversion_;
+  T padding_;
 };
 
 /// A slab of this size stays in L2 beside a block of weights.

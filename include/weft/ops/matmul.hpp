@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/core/quantized.hpp"
 #include "weft/expr/node.hpp"
 #include "weft/kernels/dot_matmul.hpp"
 #include "weft/kernels/matmul.hpp"
@@ -72,15 +73,15 @@ struct Matmul : MatmulRules {
   }
 };
 
-/// The default back end where the processor multiplies these narrow types as they are.
-template <class A, class B>
+/// The default back end for bytes, and for bfloat16 where the processor multiplies that as it is.
+template <class Dot>
 struct DotMatmul : MatmulRules {
   static constexpr OpKind kind = OpKind::tiled;
 
   static constexpr DType type(DType /*a*/, DType b) { return accumulator(b); }
   template <class T>
   static void run(const Target& target, const Array& a, const Array& b) {
-    DotProduct<A, B>::run(target, a, b);
+    DotProduct<Dot>::run(target, a, b);
   }
 };
 
@@ -88,7 +89,9 @@ struct DotMatmul : MatmulRules {
 template <class Used, class A, class B>
 constexpr bool suits_dot_matmul() {
   constexpr DType promoted = promote(dtype_v<value_t<A>>, dtype_v<value_t<B>>);
-  return simd::has_dot<value_t<A>, value_t<B>> && Used::input == promoted &&
+  constexpr bool bytes = is_byte(dtype_v<value_t<A>>) && is_byte(dtype_v<value_t<B>>);
+  constexpr bool brain_floats = std::same_as<value_t<A>, bfloat16> && std::same_as<value_t<B>, bfloat16>;
+  return (bytes || (brain_floats && simd::has_brain_dot)) && Used::input == promoted &&
          Used::accumulator == Matmul::accumulator(promoted) && rank_v<A> >= 2 && rank_v<B> == 2 &&
          !is_small(extents_v<B>, sizeof(float));
 }
@@ -167,8 +170,8 @@ WEFT_INLINE auto matmul(A&& a, B&& b, Backend backend = {}) {
   } else if constexpr (!Backend::template check_types<Used::input, Used::accumulator, Used::output>()) {
     return Invalid{};
   } else if constexpr (std::same_as<Backend, Matmul> && detail::suits_dot_matmul<Used, A, B>()) {
-    return as_type<Used::output>(
-        detail::make_node(detail::DotMatmul<value_t<A>, value_t<B>>{}, std::forward<A>(a), std::forward<B>(b)));
+    using Dot = std::conditional_t<is_integer(Used::input), simd::ByteDot, simd::BrainDot>;
+    return as_type<Used::output>(detail::make_node(detail::DotMatmul<Dot>{}, std::forward<A>(a), std::forward<B>(b)));
   } else {
     // A narrow accumulator is the wide sum, wrapped or rounded.
     constexpr DType sums = Matmul::accumulator(Used::accumulator);

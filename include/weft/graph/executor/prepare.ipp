@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "weft/graph/executor/bfloat16_products.hpp"
 #include "weft/graph/executor/lowering.hpp"
 #include "weft/graph/executor/prepare.hpp"
 #include "weft/graph/executor/specialize.hpp"
@@ -33,6 +34,7 @@ inline void cast_weights(Graph& graph) {
 Graph prepare_model(Graph graph) {
   passes::remove_dead(graph);
   passes::infer_shapes(graph);
+  use_bfloat16_products(graph);
   passes::fold_constants(graph, {.keep_views = true});
   passes::remove_duplicates(graph);
   passes::recognize_batch_norm(graph);

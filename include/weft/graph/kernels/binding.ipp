@@ -19,6 +19,8 @@ std::unique_ptr<BoundKernel> bind_kernel(const GraphNode& node, std::span<const 
   std::unique_ptr<BoundKernel> function(const GraphNode&, std::span<const DType>); \
   if (auto kernel = function(node, operands)) return kernel
   WEFT_KERNEL_GROUP(bind_product);
+  WEFT_KERNEL_GROUP(bind_integer_product);
+  WEFT_KERNEL_GROUP(bind_widened_product);
   WEFT_KERNEL_GROUP(bind_float_convolution);
   WEFT_KERNEL_GROUP(bind_wide_convolution);
   WEFT_KERNEL_GROUP(bind_pool);
@@ -40,6 +42,7 @@ BoundElementwise bind_elementwise(const GraphNode& node, std::span<const DType> 
   WEFT_STEP_GROUP(bind_conversion_step);
   WEFT_STEP_GROUP(bind_logic_step);
   WEFT_STEP_GROUP(bind_cmath_step);
+  WEFT_STEP_GROUP(bind_quantized_step);
 #undef WEFT_STEP_GROUP
   fail_to_bind(node, operands);
 }

@@ -22,6 +22,8 @@ inline std::vector<Operation> list_operations() {
   WEFT_OPERATION_GROUP(add_norm_operations);
   WEFT_OPERATION_GROUP(add_product_operations);
   WEFT_OPERATION_GROUP(add_spatial_operations);
+  WEFT_OPERATION_GROUP(add_quantized_operations);
+  WEFT_OPERATION_GROUP(add_integer_product_operations);
 #undef WEFT_OPERATION_GROUP
   return list;
 }
