@@ -3,6 +3,7 @@
 #include "weft/graph/intrinsics.hpp"
 #include "weft/graph/kernels/binding.hpp"
 #include "weft/graph/kernels/element_loop.hpp"
+#include "weft/graph/operations/checked_cast.hpp"
 #include "weft/graph/wide_types.hpp"
 #include "weft/ops/cast.hpp"
 
@@ -30,6 +31,11 @@ inline BoundElementwise cast_step(DType from, DType to) {
   });
 }
 
+template <class From, class To>
+BoundElementwise checked_step() {
+  return {ElementLoop<CheckedCast<To>, From>::run, nullptr, ElementLoop<CheckedCast<To>, From>::cycles};
+}
+
 inline BoundElementwise intrinsic_step(const GraphNode& node, std::span<const DType> operands) {
   constexpr double cycles = 4;
   const RegisteredIntrinsic found = intrinsic_named(node.attributes.text("function"), node.attributes.type("to"), operands);
@@ -41,6 +47,10 @@ inline BoundElementwise intrinsic_step(const GraphNode& node, std::span<const DT
 
 BoundElementwise bind_conversion_step(const GraphNode& node, std::span<const DType> operands) {
   if (node.op == "cast") return conversion_steps::cast_step(operands[0], node.attributes.type("to"));
+  if (node.op == "checked_cast") {
+    using conversion_steps::checked_step;
+    return is_floating(operands[0]) ? checked_step<double, float>() : checked_step<std::int64_t, std::int32_t>();
+  }
   if (node.op == "assume") return conversion_steps::cast_step(operands[0], operands[0]);
   if (node.op == "intrinsic") return conversion_steps::intrinsic_step(node, operands);
   return {};

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "weft/graph/operations/checked_cast.hpp"
 #include "weft/graph/operations/elementwise_list.hpp"
 #include "weft/graph/operations/rules.hpp"
 
@@ -90,6 +91,22 @@ inline Operation cast_operation() {
           .works_in_place = true};
 }
 
+inline Operation checked_cast_operation() {
+  const auto infer = [](const Attributes& attributes, Types x) {
+    const DType to = attributes.type("to");
+    if (!(x[0].type == DType::int64 && to == DType::int32) && !(x[0].type == DType::float64 && to == DType::float32)) {
+      fail("checked_cast", "takes int64 to int32 or float64 to float32, not ", x[0].type, " to ", to);
+    }
+    return ValueType{to, x[0].shape};
+  };
+  return {.name = CheckedCast<float>::name,
+          .code = "CheckedCast",
+          .role = Role::elementwise,
+          .defaults = defaults_of<CheckedCast<float>>,
+          .infer = infer,
+          .may_fail = true};
+}
+
 inline Operation assume_operation() {
   Operation operation = operation_of(Listed<Assume<Sign::any, false>, 1, Takes::anything>{"Assume"});
   operation.infer = [](const Attributes& attributes, Types x) {
@@ -132,7 +149,7 @@ void add_elementwise_operations(OperationList& list) {
   list_logic(add);
   list_activations(add);
   list_cmath(add);
-  list.insert(list.end(), {cast_operation(), assume_operation(), intrinsic_operation()});
+  list.insert(list.end(), {cast_operation(), checked_cast_operation(), assume_operation(), intrinsic_operation()});
 }
 
 }  // namespace weft::detail

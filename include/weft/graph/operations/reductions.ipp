@@ -51,6 +51,28 @@ Operation truth(std::string_view code) {
   return operation;
 }
 
+template <class Op>
+Attributes position_defaults() {
+  Attributes defaults = defaults_of<Op>();
+  defaults.set("type", DType::int64);
+  return defaults;
+}
+
+inline ValueType positions(std::string_view where, const Attributes& attributes, const Dims& x, const Dims& shape) {
+  return {position_type(where, attributes, x[checked_axis(where, attributes.integer("axis"), x.size())] - 1), shape};
+}
+
+template <class Fold>
+Operation position(std::string_view code) {
+  using Rule = PositionRule<Fold>;
+  Operation operation = reduction<Rule>(code, ordering_kernel_type);
+  operation.defaults = position_defaults<Reducing<Rule>>;
+  operation.infer = [](const Attributes& attributes, Types x) {
+    return positions(Rule::name, attributes, x[0].shape, infer<Rule>(attributes, x).shape);
+  };
+  return operation;
+}
+
 }  // namespace reducing_rules
 
 void add_reduction_operations(OperationList& list) {
@@ -61,8 +83,8 @@ void add_reduction_operations(OperationList& list) {
   list.push_back(reduction<SpreadRule<false>>("Var", wrapping_kernel_type));
   list.push_back(reduction<SpreadRule<true>>("Std", wrapping_kernel_type));
   list.push_back(reduction<LogSumExpRule>("LogSumExp", wrapping_kernel_type));
-  list.push_back(reduction<PositionRule<MaxFold>>("ArgMax", ordering_kernel_type));
-  list.push_back(reduction<PositionRule<MinFold>>("ArgMin", ordering_kernel_type));
+  list.push_back(position<MaxFold>("ArgMax"));
+  list.push_back(position<MinFold>("ArgMin"));
   list.push_back(extreme<MaxFold>("Max"));
   list.push_back(extreme<MinFold>("Min"));
   list.push_back(truth<MaxFold>("Any"));
@@ -79,9 +101,9 @@ void add_reduction_operations(OperationList& list) {
                   .works_in_place = true});
   list.push_back({.name = TopKIndices::name,
                   .code = "TopKIndices",
-                  .defaults = defaults_of<TopKIndices>,
+                  .defaults = position_defaults<TopKIndices>,
                   .infer = [](const Attributes& attributes, Types x) {
-                    return ValueType{DType::int64, operator_from<TopKIndices>(attributes).shape(x[0].shape)};
+                    return positions(TopKIndices::name, attributes, x[0].shape, operator_from<TopKIndices>(attributes).shape(x[0].shape));
                   },
                   .signs = signs_from_first<Reducing<PositionRule<MaxFold>>>,
                   .kernel_type = ordering_kernel_type});

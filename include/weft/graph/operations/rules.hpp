@@ -47,6 +47,14 @@ inline void require_one_type(std::string_view where, Types operands) {
   }
 }
 
+/// The attribute "type" of an operator that gives positions or extents up to `largest`.
+inline DType position_type(std::string_view where, const Attributes& attributes, Index largest) {
+  const DType type = attributes.type("type");
+  if (type != DType::int64 && type != DType::int32) fail(where, "type must be int64 or int32, not ", type);
+  if (type == DType::int32 && largest > INT32_MAX) fail(where, largest, " does not fit int32");
+  return type;
+}
+
 /// The sign rule of a struct, for one that looks at its first operand alone.
 template <class Op>
 Signs signs_from_first(const Attributes& /*attributes*/, DType result, std::span<const Signs> operands) {

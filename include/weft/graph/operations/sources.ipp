@@ -34,9 +34,17 @@ inline ValueId expand_arange(Graph& graph, const Attributes& attributes, std::sp
   return graph.add_constant(AnyConstant(std::move(elements)));
 }
 
-inline ValueId expand_shape_of(Graph& graph, const Attributes& /*attributes*/, std::span<const ValueId> x) {
+inline ValueType infer_shape_of(const Attributes& attributes, Types x) {
+  Index largest = 0;
+  for (const Index extent : x[0].shape) largest = greater(largest, extent);
+  return {position_type("shape_of", attributes, largest), {x[0].rank()}};
+}
+
+inline ValueId expand_shape_of(Graph& graph, const Attributes& attributes, std::span<const ValueId> x) {
   const Dims shape = graph.type_of(x[0]).shape;
-  return graph.add_integers({shape.begin(), shape.end()});
+  if (attributes.type("type") == DType::int64) return graph.add_integers({shape.begin(), shape.end()});
+  const std::vector<std::int32_t> narrow(shape.begin(), shape.end());
+  return graph.add_constant(AnyConstant(copied_elements(narrow.data(), DType::int32, {narrow.size()})));
 }
 
 }  // namespace source_rules
@@ -45,7 +53,8 @@ void add_source_operations(OperationList& list) {
   list.push_back({.name = "shape_of",
                   .code = "ShapeOf",
                   .role = Role::composite,
-                  .infer = [](const Attributes&, Types x) { return ValueType{DType::int64, {x[0].rank()}}; },
+                  .defaults = [] { return Attributes{{"type", DType::int64}}; },
+.infer = source_rules::infer_shape_of,
                   .signs = [](const Attributes&, DType, std::span<const Signs>) { return Signs{Sign::non_negative, true}; },
                   .expand = source_rules::expand_shape_of});
   list.push_back({.name = "arange",
