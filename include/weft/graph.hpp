@@ -8,4 +8,9 @@
 #include "weft/graph/json.hpp"
 #include "weft/graph/passes.hpp"
 #include "weft/graph/print.hpp"
+#include "weft/graph/trace.hpp"
 #include "weft/weft.hpp"
+
+#if defined(WEFT_IMPLEMENTATION) && !defined(WEFT_COMPILED)
+#include "weft/graph/implementation.ipp"
+#endif

@@ -52,8 +52,8 @@ class Buffer {
   }
 
   /// Declares that the `bytes` of elements never change again, so that their packed forms may be kept.
-  WEFT_TAGGED void freeze(std::size_t bytes) {
-    if (header_ != nullptr && header_->cache == nullptr) header_->cache = new PackCache(bytes);
+  WEFT_TAGGED void freeze(const void* first, std::size_t bytes) {
+    if (header_ != nullptr && header_->cache == nullptr) header_->cache = new PackCache(first, bytes);
   }
   /// Null unless the buffer is frozen.
   WEFT_INLINE PackCache* cache() const { return header_ == nullptr ? nullptr : header_->cache; }

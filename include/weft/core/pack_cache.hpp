@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <mutex>
 #include <new>
+#include <span>
 #include <string_view>
 
 #include "weft/core/layout.hpp"
@@ -25,7 +26,8 @@ struct PackKey {
 /// The packed forms of one constant and of all views of it. Any number of threads may use it at once.
 class PackCache {
  public:
-  WEFT_TAGGED explicit PackCache(std::size_t constant_bytes) : room_(constant_bytes * growth_limit) {}
+  WEFT_TAGGED PackCache(const void* first, std::size_t bytes)
+      : room_(bytes * growth_limit), constant_(static_cast<const std::byte*>(first), bytes) {}
   PackCache(const PackCache&) = delete;
   PackCache& operator=(const PackCache&) = delete;
 
@@ -52,6 +54,9 @@ class PackCache {
     ++count_;
     return form;
   }
+
+  /// All of the constant's elements, whichever view of it asks.
+  WEFT_INLINE std::span<const std::byte> constant() const { return constant_; }
 
   WEFT_TAGGED std::size_t count() {
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -82,6 +87,7 @@ class PackCache {
   std::mutex mutex_;
   std::size_t room_;
   std::size_t count_ = 0;
+  std::span<const std::byte> constant_;
 };
 
 }  // namespace weft::detail

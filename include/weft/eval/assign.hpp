@@ -149,6 +149,8 @@ template <Expr E>
 WEFT_INLINE auto eval(const E& e) {
   if constexpr (detail::AnyInvalid<E>) {
     return Invalid{};
+  } else if constexpr (detail::is_traced<E>) {
+    return e.evaluated();
   } else {
     return detail::TensorOf<E>(e);
   }

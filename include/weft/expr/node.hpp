@@ -200,6 +200,7 @@ concept IsNode = requires {
 template <class E, OpKind Kind>
 concept NodeOf = IsNode<E> && std::remove_cvref_t<E>::Operation::kind == Kind;
 
+/// Call it unqualified: graph/trace/ adds an overload for operands that are traced.
 template <class Op, class... Held>
 WEFT_INLINE Node<Op, Held...> node_of_held(const Op& op, Held&&... held) {
   return {op, std::forward<Held>(held)...};

@@ -47,11 +47,15 @@ auto broadcast_to(X&& x, const Shape<Rank>& shape) {
 
 template <Expr X, std::size_t Rank = 0>
 auto broadcast_to(X&& x, const Shape<Rank>& shape, TwoWay /*tag*/) {
-  const Dims own = x.shape();
-  detail::checked_bytes("broadcast", shape, 1);
-  if (!detail::may_broadcast(own, shape)) detail::fail_to_broadcast("broadcast", own, shape);
-  const Dims common = detail::broadcast_shape(own, shape);
-  return weft::broadcast_to(std::forward<X>(x), common.fixed<(Rank > rank_v<X> ? Rank : rank_v<X>)>());
+  if constexpr (detail::is_traced<std::remove_cvref_t<X>>) {
+    return record_two_way_broadcast(x, shape);
+  } else {
+    const Dims own = x.shape();
+    detail::checked_bytes("broadcast", shape, 1);
+    if (!detail::may_broadcast(own, shape)) detail::fail_to_broadcast("broadcast", own, shape);
+    const Dims common = detail::broadcast_shape(own, shape);
+    return weft::broadcast_to(std::forward<X>(x), common.fixed<(Rank > rank_v<X> ? Rank : rank_v<X>)>());
+  }
 }
 
 template <Expr X, std::size_t Rank, std::same_as<TwoWay>... Tag>

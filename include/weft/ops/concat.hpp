@@ -160,19 +160,21 @@ concept OneAxis = AxesOf<Argument, max_rank>::count == 1;
 template <class List>
 concept TensorList = requires(const List& list) {
   std::size(list);
-  { *std::begin(list) } -> InMemory;
+  requires InMemory<decltype(*std::begin(list))> || is_traced<std::remove_cvref_t<decltype(*std::begin(list))>>;
 };
 
 /// A node has a fixed number of operands, so a list is joined at once.
 template <bool Stacks, class List>
 auto join_list(const List& list, Index axis) {
   using Part = decltype(*std::begin(list));
+  using Op = Concat<Stacks>;
+  constexpr std::size_t rank = rank_v<Part> + (Stacks ? 1 : 0);
+  if (std::size(list) == 0) fail(Op::name, "needs at least one tensor");
   if constexpr (!check_joined_ranks<Stacks, Part>()) {
     return Invalid{};
+  } else if constexpr (is_traced<std::remove_cvref_t<Part>>) {
+    return record_list<value_t<Part>, rank>(Op{{}, checked_axis(Op::name, axis, rank)}, list);
   } else {
-    using Op = Concat<Stacks>;
-    constexpr std::size_t rank = rank_v<Part> + (Stacks ? 1 : 0);
-    if (std::size(list) == 0) fail(Op::name, "needs at least one tensor");
     const Op op{{}, checked_axis(Op::name, axis, rank)};
     const Dims first = std::begin(list)->shape();
     Dims shape = Op::placed(first, op.axis);

@@ -76,12 +76,15 @@ auto embedding(W&& weight, I&& indices, const EmbeddingOptions& options = {}) {
 /// Scales each listed row whose `norm_type`-norm exceeds `max_norm` down to that norm, in place and at once.
 template <Expr W, Expr I>
 void embedding_renorm(W&& weight, const I& indices, double max_norm, double norm_type = 2) {
+  constexpr bool traced = detail::is_traced<std::remove_reference_t<W>>;
   constexpr bool ok =
-      detail::Writable<W&> && rank_v<W> == 2 && is_floating(dtype_v<value_t<W>>) && detail::IndexTensor<I>;
+      (detail::Writable<W&> || traced) && rank_v<W> == 2 && is_floating(dtype_v<value_t<W>>) && detail::IndexTensor<I>;
   static_assert(ok || detail::already_reported<W, I>,
                 "weft::embedding_renorm: the operands do not fit; give a writable floating weight of rank 2, and "
                 "integer indices");
-  if constexpr (ok) {
+  if constexpr (ok && traced) {
+    record_renorm(detail::Renorm{max_norm, norm_type}, weight, indices);
+  } else if constexpr (ok) {
     constexpr std::string_view name = detail::Renorm::name;
     detail::Renorm{max_norm, norm_type}.check();
     if (detail::repeats_elements(weight.layout())) {

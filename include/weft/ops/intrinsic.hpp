@@ -95,8 +95,7 @@ WEFT_INLINE auto intrinsic(Function function, Operands&&... operands) {
   } else {
     using Op = detail::Intrinsic<TypeOf<dtype_v<Result>>, Promised, Has, Function,
                                  value_t<decltype(detail::hold_as_given(std::forward<Operands>(operands)))>...>;
-    auto call =
-        detail::node_of_held(Op{{}, std::move(function)}, detail::hold_as_given(std::forward<Operands>(operands))...);
+    auto call = node_of_held(Op{{}, std::move(function)}, detail::hold_as_given(std::forward<Operands>(operands))...);
     if constexpr (Has == Effects::none) {
       return call;
     } else {

@@ -187,12 +187,14 @@ struct NormStatistics {
 template <Expr X>
 auto layer_norm_statistics(const X& x, const Dims& normalized_shape, NormOptions options = {}) {
   using T = value_t<X>;
-  using Statistics = NormStatistics<Tensor<T, rank_v<X>>>;
+  using Statistics = NormStatistics<std::conditional_t<detail::is_traced<X>, X, Tensor<T, rank_v<X>>>>;
   if constexpr (detail::AnyInvalid<decltype(weft::layer_norm(x, normalized_shape))>) {
     return NormStatistics<Invalid>{};
   } else if constexpr (is_short_float(dtype_v<T>)) {
     const auto wide = weft::layer_norm_statistics(weft::cast<float>(x), normalized_shape, options);
     return Statistics{weft::cast<T>(wide.mean), weft::cast<T>(wide.rstd)};
+  } else if constexpr (detail::is_traced<X>) {
+    return record_statistics(x, normalized_shape, options.eps);
   } else if constexpr (!detail::InMemory<X>) {
     return weft::layer_norm_statistics(eval(x), normalized_shape, options);
   } else {

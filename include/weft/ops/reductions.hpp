@@ -121,7 +121,7 @@ struct Reduce : Operator {
 };
 
 template <class Rule, Expr X, class Axes, class... Options>
-WEFT_INLINE auto make_reduction(X&& x, const Axes& axes, Options... /*options*/) {
+WEFT_INLINE auto reduction_by(const Rule& rule, X&& x, const Axes& axes, Options... /*options*/) {
   if constexpr (AnyInvalid<X>) {
     return Invalid{};
   } else if constexpr (!check_axes<Axes, rank_v<X>>()) {
@@ -132,9 +132,14 @@ WEFT_INLINE auto make_reduction(X&& x, const Axes& axes, Options... /*options*/)
   } else {
     using Given = AxesOf<Axes, rank_v<X>>;
     constexpr DType type = dtype_v<value_t<X>>;
-    const Reduce<Rule, Given::known, Given::count, (sizeof...(Options) > 0)> op{{}, Given::set(Rule::name, axes)};
+    const Reduce<Rule, Given::known, Given::count, (sizeof...(Options) > 0)> op{{}, Given::set(Rule::name, axes), rule};
     return converting_node<Rule::result(type), Rule::computed(type)>(op, std::forward<X>(x));
   }
+}
+
+template <class Rule, Expr X, class Axes, class... Options>
+WEFT_INLINE auto make_reduction(X&& x, const Axes& axes, Options... options) {
+  return reduction_by(Rule{}, std::forward<X>(x), axes, options...);
 }
 
 template <class Fold, Expr X, class Axes, class... Options>
@@ -181,11 +186,12 @@ auto make_position(X&& x, const Axes& axes, Options... options) {
 template <bool Root, Expr X, class Axes, class... Options>
 WEFT_INLINE auto make_spread(X&& x, const Axes& axes, Correction correction, Options... options) {
   constexpr DType type = floating(dtype_v<value_t<X>>);
-  auto node = make_reduction<SpreadRule<Root>>(std::forward<X>(x), axes, options...);
+  SpreadRule<Root> rule;
+  rule.correction = correction.value;
+  auto node = reduction_by(rule, std::forward<X>(x), axes, options...);
   if constexpr (AnyInvalid<decltype(node)>) {
     return Invalid{};
   } else {
-    node.op.rule.correction = correction.value;
     return as_type<type>(std::move(node));
   }
 }

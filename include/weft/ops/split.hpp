@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -12,26 +13,35 @@
 namespace weft {
 namespace detail::inline WEFT_ISA {
 
+template <class X>
+auto part_along(X& x, std::size_t axis, Index first, Index size) {
+  if constexpr (is_traced<std::remove_const_t<X>>) {
+    return record_part(x, axis, first, size);
+  } else {
+    Layout layout = x.layout();
+    layout.shape[axis] = size;
+    layout.offset = first * layout.strides[axis];
+    return derive<Dims::filled(rank_v<X>, dyn)>(x, layout);
+  }
+}
+
 /// `size_of_part(number, extent)` gives each part's extent along the axis.
 template <class X, class Sizes>
 auto split_into(X&& x, std::size_t count, Index axis, const Sizes& size_of_part) {
   if constexpr (AnyInvalid<X> || rank_v<X> == 0) {
     static_assert(already_reported<X>, "weft::split: the tensor has no axis; add one with weft::unsqueeze");
     return std::vector<Invalid>{};
-  } else if constexpr (!Derivable<X>) {
+  } else if constexpr (!Derivable<X> && !is_traced<std::remove_cvref_t<X>>) {
     return split_into(Tensor<value_t<X>, rank_v<X>>(x), count, axis, size_of_part);
   } else {
-    constexpr Dims extents = Dims::filled(rank_v<X>, dyn);
     const std::size_t along = checked_axis("split", axis, rank_v<X>);
     const Index extent = x.shape()[along];
-    Layout layout = x.layout();
-    std::vector<decltype(derive<extents>(x, layout))> parts;
+    std::vector<decltype(part_along(x, along, 0, 0))> parts;
     Index taken = 0;
     while (parts.size() < count) {
-      const Index size = layout.shape[along] = size_of_part(parts.size(), extent);
+      const Index size = size_of_part(parts.size(), extent);
       if (size < 0 || size > extent - taken) break;
-      layout.offset = taken * layout.strides[along];
-      parts.push_back(derive<extents>(x, layout));
+      parts.push_back(part_along(x, along, taken, size));
       taken += size;
     }
     if (parts.size() < count || taken < extent) {

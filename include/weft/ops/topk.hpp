@@ -53,6 +53,8 @@ auto topk(const X& x, Extent k, TopKOptions options = {}) {
   if constexpr (rank == 0) {
     static_assert(detail::already_reported<X>, "weft::topk: the tensor has no axis; add one with weft::unsqueeze");
     return TopK<Invalid, Invalid>{};
+  } else if constexpr (detail::is_traced<X>) {
+    return record_topk(detail::TopKIndices{k, options}, x);
   } else if constexpr (!detail::InMemory<X>) {
     return weft::topk(eval(x), k, options);
   } else {

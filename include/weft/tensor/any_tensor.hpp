@@ -32,7 +32,7 @@ class BasicAnyTensor {
 
   /// For weft's own use.
   WEFT_TAGGED explicit BasicAnyTensor(detail::AnyElements elements) : elements_(std::move(elements)) {
-    if constexpr (IsConstant) elements_.buffer.freeze(elements_.byte_count());
+    if constexpr (IsConstant) elements_.buffer.freeze(elements_.data, elements_.byte_count());
   }
   WEFT_INLINE const detail::AnyElements& elements() const { return elements_; }
 

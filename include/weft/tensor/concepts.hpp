@@ -66,6 +66,18 @@ inline constexpr bool already_reported = AnyInvalid<E...>;
 template <class T>
 inline constexpr bool is_element = Element<T>;
 
+/// Whether E is a Traced, which has no elements. graph/trace/ holds the `record_` functions that ops/ calls for one.
+template <class E>
+inline constexpr bool is_traced = false;
+
+template <bool IsTraced>
+constexpr bool check_not_traced() {
+  static_assert(
+      !IsTraced,
+      "weft::trace: a traced value has no elements to read or store; hold it in auto, and choose with weft::where");
+  return !IsTraced;
+}
+
 /// An expression whose elements are in memory.
 template <class E>
 concept InMemory = Expr<E> && requires(const std::remove_cvref_t<E>& e) {
@@ -110,6 +122,8 @@ constexpr bool check_assigned_type() {
     return fits;
   } else if constexpr (AnyInvalid<E>) {
     return false;
+  } else if constexpr (is_traced<E>) {
+    return check_not_traced<is_traced<E>>();
   } else {
     constexpr bool fits = promote(dtype_v<T>, dtype_v<value_t<E>>) == dtype_v<T>;
     static_assert(fits, "weft: the destination's element type cannot hold this value; convert it with weft::cast<T>");

@@ -14,7 +14,7 @@ namespace detail::inline WEFT_ISA {
 
 template <class T, std::size_t Rank>
 Constant<T, Rank> freeze(Buffer owner, const T* data, const Shape<Rank>& shape) {
-  owner.freeze(static_cast<std::size_t>(count_of(shape)) * sizeof(T));
+  owner.freeze(data, static_cast<std::size_t>(count_of(shape)) * sizeof(T));
   return {std::move(owner), data, shape, row_major_strides(shape)};
 }
 
