@@ -1,0 +1,265 @@
+#include "weft/graph/executor.hpp"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "support/counting_new.hpp"
+#include "support/expect.hpp"
+#include "weft/graph/evaluate.hpp"
+
+namespace {
+
+using expect::row;
+using expect::shaped;
+using expect::small_integers;
+using expect::values_of;
+using weft::AnyConstant;
+using weft::DType;
+using weft::dyn;
+using weft::Executor;
+using weft::Graph;
+using weft::Index;
+using weft::Integers;
+using weft::Tensor;
+using weft::ValueId;
+using Steps = std::vector<std::string>;
+
+Steps steps_of(const Executor& run, std::initializer_list<weft::NamedInput> inputs) {
+  Steps steps;
+  for (const weft::StepProfile& step : run.profile(inputs)) steps.push_back(step.operators);
+  return steps;
+}
+
+expect::Values floats_of(const AnyConstant& tensor) {
+  return expect::read(tensor.data<float>(), tensor.shape(), weft::Layout(tensor.shape()).strides);
+}
+
+/// y = 2 x + 1, for x [?, 3].
+Graph twice_plus_one() {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {dyn, 3}});
+  const ValueId twice = graph.add("multiply", {x, graph.add_scalar(DType::float32, 2)});
+  graph.add_output("y", graph.add("add", {twice, graph.add_scalar(DType::float32, 1)}));
+  return graph;
+}
+
+/// A residual block and a classifier on NCHW images. Its numbers are whole, so every order of summation agrees.
+Graph small_network() {
+  Graph graph;
+  const auto convolve = [&](ValueId x, Index channels, unsigned seed) {
+    const ValueId weights = graph.add_constant(small_integers({16, channels, 3, 3}, seed));
+    return graph.add("conv", {x, weights}, {{"padding", Integers{1}}, {"algorithm", "direct"}});
+  };
+  const ValueId image = graph.add_input("image", {DType::float32, {dyn, 3, dyn, dyn}});
+  const ValueId stem = graph.add("relu", {convolve(image, 3, 1)});
+  const ValueId pooled = graph.add("max_pool", {stem}, {{"window", Integers{2}}});
+  const ValueId block = graph.add("relu", {graph.add("add", {convolve(pooled, 16, 2), pooled})});
+  const ValueId features = graph.add("max", {block}, {{"axes", Integers{2, 3}}});
+  const ValueId weights = graph.add_constant(small_integers({5, 16}, 3));
+  const ValueId product = graph.add("matmul", {features, graph.add("permute", {weights}, {{"order", Integers{1, 0}}})});
+  graph.add_output("logits", graph.add("add", {product, graph.add_constant(small_integers({5}, 4))}));
+  return graph;
+}
+
+}  // namespace
+
+TEST_CASE("one executor serves changing shapes, also past the number of plans that it keeps") {
+  const Executor run(twice_plus_one(), {.cached_plans = 2});
+  for (const Index rows : {1, 4, 0, 70, 1, 4}) {
+    const auto y = run({{"x", expect::counting_up({rows, 3})}})["y"].as<float, 2>();
+    CHECK(values_of(y) == expect::matrix(rows, 3, [](Index i, Index j) { return 2 * (3 * i + j) + 1; }));
+  }
+}
+
+TEST_CASE("a wrong input or destination says what was expected") {
+  const Executor run(twice_plus_one());
+  const auto x = expect::counting_up({2, 3});
+  auto wrong = weft::empty<float>({3, 3});
+  CHECK_FAILS("there is no input 'z'; the model has 'x' float32[?, 3]", run({{"z", x}}));
+  CHECK_FAILS("input 'x' is missing", run({}));
+  CHECK_FAILS("input 'x' is given twice", run({{"x", x}, {"x", x}}));
+  CHECK_FAILS("must be float32[?, 3], but is float32[2, 4]", run({{"x", expect::counting_up({2, 4})}}));
+  CHECK_FAILS("must be float32[?, 3], but is float32[3]", run({{"x", expect::counting_up({3})}}));
+  CHECK_FAILS("must be float32[?, 3], but is float64[2, 3]", run({{"x", expect::counting_up<double>({2, 3})}}));
+  CHECK_FAILS("output 'y' is float32[2, 3], but its destination is float32[3, 3]", run({{"x", x}}, {{"y", wrong}}));
+  CHECK_FAILS("there is no output 'z'; the model has 'y'", run({{"x", x}}, {{"z", wrong}}));
+  CHECK_FAILS("there is no output 'z'; the model has 'y'", run({{"x", x}})["z"]);
+}
+
+TEST_CASE("dynamic extents that contradict each other name the inputs and the node") {
+  Graph graph;
+  const ValueId a = graph.add_input("a", {DType::float32, {dyn}});
+  graph.add_output("sum", graph.add("add", {a, graph.add_input("b", {DType::float32, {dyn}})}));
+  const Executor run(graph);
+  CHECK_FAILS("the inputs 'a' [2], 'b' [3] do not fit node 2 (add)",
+              run({{"a", expect::counting_up({2})}, {"b", expect::counting_up({3})}}));
+}
+
+TEST_CASE("inputs and destinations may be strided, and may be the same memory") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {2, 2}});
+  graph.add_output("square", graph.add("matmul", {x, x}));
+  graph.add_output("negative", graph.add("negate", {x}));
+  const Executor run(graph);
+
+  Tensor<float, 2> a = {{1, 2}, {3, 4}};
+  Tensor<float, 2> b = {{0, 0}, {0, 0}};
+  run({{"x", weft::transpose(a)}}, {{"square", weft::transpose(b)}});
+  CHECK(values_of(b) == shaped({2, 2}, {7, 10, 15, 22}));
+  run({{"x", a}}, {{"square", a}, {"negative", b}});
+  CHECK(values_of(a) == shaped({2, 2}, {7, 10, 15, 22}));
+  CHECK(values_of(b) == shaped({2, 2}, {-1, -2, -3, -4}));
+  CHECK_FAILS("overlaps", run({{"x", a}}, {{"square", b}, {"negative", b}}));
+}
+
+TEST_CASE("outputs may be inputs, constants, views and each other") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {2, 3}});
+  const ValueId negative = graph.add("negate", {x});
+  graph.add_output("input", x);
+  graph.add_output("constant", graph.add_scalar(DType::float32, 7));
+  graph.add_output("first", negative);
+  graph.add_output("again", negative);
+  graph.add_output("turned", graph.add("permute", {negative}, {{"order", Integers{1, 0}}}));
+  graph.add_output("row", graph.add("slice", {negative}, {{"starts", Integers{1}}, {"stops", Integers{2}}}));
+  const weft::Outputs outputs = Executor(graph)({{"x", expect::counting_up({2, 3})}});
+  CHECK(floats_of(outputs["input"]) == shaped({2, 3}, {0, 1, 2, 3, 4, 5}));
+  CHECK(floats_of(outputs["constant"]) == shaped({}, {7}));
+  CHECK(floats_of(outputs["first"]) == shaped({2, 3}, {0, -1, -2, -3, -4, -5}));
+  CHECK(floats_of(outputs["again"]) == floats_of(outputs[2]));
+  CHECK(floats_of(outputs["turned"]) == shaped({3, 2}, {0, -3, -1, -4, -2, -5}));
+  CHECK(floats_of(outputs["row"]) == shaped({1, 3}, {-3, -4, -5}));
+}
+
+TEST_CASE("a run that throws leaves every destination as it was") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {3}});
+  const ValueId indices = graph.add_input("indices", {DType::int64, {1}});
+  graph.add_output("early", graph.add("negate", {x}));
+  graph.add_output("picked", graph.add("gather", {x, indices}, {{"axes", Integers{0}}}));
+  const Executor run(graph);
+  Tensor<float, 1> early = {9, 9, 9};
+  Tensor<float, 1> picked = {9};
+  const Tensor<Index, 1> too_far = {3};
+  CHECK_FAILS("out of range",
+              run({{"x", expect::counting_up({3})}, {"indices", too_far}}, {{"early", early}, {"picked", picked}}));
+  CHECK(values_of(early) == row({9, 9, 9}));
+  CHECK(values_of(picked) == row({9}));
+}
+
+TEST_CASE("an attribute may follow from a shape or from an input's elements") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {dyn, dyn}});
+  const ValueId wanted = graph.add_input("shape", {DType::int64, {2}});
+  const auto reshape = [&](ValueId value, ValueId shape) {
+    return graph.add({.op = "reshape", .inputs = {value, shape}, .late = {"shape"}, .result = graph.type_of(x)});
+  };
+  const ValueId reshaped = reshape(x, wanted);
+  graph.add_output("reshaped", reshaped);
+  graph.add_output("back", reshape(reshaped, graph.add("shape_of", {x})));
+  const Executor run(graph);
+  const auto values = expect::counting_up({2, 3});
+  for (const Index rows : {3, 6, 3}) {
+    const weft::Outputs outputs = run({{"x", values}, {"shape", Tensor<Index, 1>{rows, -1}}});
+    CHECK(outputs["reshaped"].shape() == weft::Dims{rows, 6 / rows});
+    CHECK(floats_of(outputs["back"]) == values_of(values));
+  }
+  CHECK_FAILS("cannot reshape", run({{"x", values}, {"shape", Tensor<Index, 1>{4, -1}}}));
+}
+
+TEST_CASE("epilogues fuse, and an NCHW network moves no data to be channels-last") {
+  const Graph graph = small_network();
+  const Executor run(graph);
+  const auto image = small_integers({2, 3, 12, 10}, 5);
+  CHECK(steps_of(run, {{"image", image}}) ==
+        Steps{"conv + relu", "max_pool", "conv + add + relu", "max", "matmul + add"});
+  const AnyConstant input = image;
+  CHECK(floats_of(run({{"image", image}})[0]) == floats_of(weft::evaluate(graph, {&input, 1})[0]));
+}
+
+TEST_CASE("a chain is one step, a shared value is computed once, and a broadcast one at its own shape") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {2, 2}});
+  const ValueId root = graph.add("sqrt", {graph.add_input("scale", {DType::float32, {2}})});
+  const ValueId shared = graph.add("multiply", {x, root});
+  graph.add_output("y", graph.add("subtract", {graph.add("square", {shared}), shared}));
+  const Executor run(graph);
+  const Tensor<float, 2> values = {{1, 2}, {3, 4}};
+  const Tensor<float, 1> scale = {4, 9};
+  CHECK(steps_of(run, {{"x", values}, {"scale", scale}}) == Steps{"sqrt", "multiply + square + subtract"});
+  CHECK(floats_of(run({{"x", values}, {"scale", scale}})[0]) == shaped({2, 2}, {2, 30, 30, 132}));
+}
+
+TEST_CASE("the arena holds only what is alive at once") {
+  Graph graph;
+  ValueId value = graph.add_input("x", {DType::float32, {64, 64}});
+  for (unsigned layer = 0; layer < 10; ++layer) {
+    value = graph.add("softmax", {graph.add("matmul", {value, graph.add_constant(small_integers({64, 64}, layer))})});
+  }
+  graph.add_output("y", value);
+  CHECK(Executor(graph).arena_bytes({{"x", small_integers({64, 64}, 1)}}) == 2 * sizeof(float) * 64 * 64);
+}
+
+TEST_CASE("after the first run at a shape, running into the caller's memory allocates nothing") {
+  const Executor run(small_network());
+  const auto small = small_integers({1, 3, 8, 8}, 1);
+  const auto large = small_integers({1, 3, 40, 24}, 2);
+  auto logits = weft::empty<float>({1, 5});
+  const auto run_both = [&] {
+    run({{"image", small}}, {{"logits", logits}});
+    run({{"image", large}}, {{"logits", logits}});
+  };
+  weft::release_scratch();
+  CHECK(expect::allocations_in(run_both) > 0);
+  CHECK(expect::allocations_in(run_both) == 0);
+}
+
+TEST_CASE("weights are packed once for all shapes") {
+  Graph graph;
+  const AnyConstant weights = small_integers({200, 300}, 1);
+  const ValueId x = graph.add_input("x", {DType::float32, {dyn, 300}});
+  const ValueId turned = graph.add("permute", {graph.add_constant(weights)}, {{"order", Integers{1, 0}}});
+  graph.add_output("y", graph.add("matmul", {x, turned}));
+  const Executor run(graph);
+  for (const Index rows : {7, 20, 33}) run({{"x", small_integers({rows, 300}, 2)}});
+  CHECK(weights.elements().buffer.cache()->count() == 1);
+}
+
+TEST_CASE("several threads run one executor at once") {
+  const Graph graph = small_network();
+  const Executor run(graph, {.cached_plans = 2});
+  std::vector<AnyConstant> images;
+  std::vector<expect::Values> expected;
+  for (unsigned size = 4; size < 8; ++size) {
+    images.emplace_back(small_integers({1, 3, size, 2 * size}, size));
+    expected.push_back(floats_of(weft::evaluate(graph, {&images.back(), 1})[0]));
+  }
+  std::vector<int> right(4);
+  std::vector<std::thread> threads;
+  for (std::size_t thread = 0; thread < right.size(); ++thread) {
+    threads.emplace_back([&, thread] {
+      for (std::size_t turn = 0; turn < 20; ++turn) {
+        const std::size_t which = (thread + turn) % images.size();
+        right[thread] += floats_of(run({{"image", images[which]}})[0]) == expected[which] ? 1 : 0;
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  CHECK(right == std::vector<int>(4, 20));
+}
+
+TEST_CASE("a chain of 100,000 nodes runs") {
+  Graph graph;
+  ValueId value = graph.add_input("x", {DType::int32, {2, 3}});
+  const ValueId one = graph.add_scalar(DType::int32, 1);
+  for (int link = 0; link < 50'000; ++link) {
+    value = graph.add("permute", {graph.add("add", {value, one})}, {{"order", Integers{1, 0}}});
+  }
+  graph.add_output("y", value);
+  const auto y = Executor(graph)({{"x", expect::counting_up<std::int32_t>({2, 3})}})[0].as<std::int32_t, 2>();
+  CHECK(values_of(y) == expect::matrix(2, 3, [](Index i, Index j) { return 50'000 + 3 * i + j; }));
+}
