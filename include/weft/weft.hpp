@@ -62,6 +62,8 @@
 #include "weft/ops/views.hpp"
 #include "weft/ops/broadcast.hpp"
 #include "weft/ops/subscript.hpp"
+#include "weft/ops/quantize.hpp"
+#include "weft/ops/integer_products.hpp"
 #include "weft/ops/activations.hpp"
 #include "weft/eval/assign.hpp"
 #include "weft/eval/explain.hpp"

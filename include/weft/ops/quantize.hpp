@@ -71,7 +71,7 @@ auto along_axis(std::string_view where, Parameter&& parameter, const Shape<Rank>
   } else {
     Shape<Rank> aligned = Dims::filled(Rank, 1).template fixed<Rank>();
     aligned[axis] = parameter.shape()[0];
-    if (aligned[axis] != 1 && aligned[axis] != shape[axis]) {
+    if (aligned[axis] != 1 && !may_equal(aligned[axis], shape[axis])) {
       fail(where, "a parameter has ", aligned[axis], " values, but axis ", axis, " of shape ", Dims(shape), " has ",
            shape[axis], " positions");
     }
