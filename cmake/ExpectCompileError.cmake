@@ -26,7 +26,7 @@ if(NOT error_count EQUAL 1)
 endif()
 
 # As g++ and later clang word it, or clang 14.
-if(NOT output MATCHES ": error: static(_assert| assertion) failed[^\n]*(: |\")(weft(::[a-z0-9_]+)?: [^\n]+)")
+if(NOT output MATCHES ": error: static(_assert| assertion) failed[^\n]*(: |\")(weft(::[A-Za-z0-9_]+)?: [^\n]+)")
   refuse("has no static_assert that starts with \"weft\"")
 endif()
 set(sentence "${CMAKE_MATCH_3}")
