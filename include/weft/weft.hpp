@@ -38,6 +38,7 @@
 #include "weft/ops/division.hpp"
 #include "weft/ops/gather.hpp"
 #include "weft/ops/embedding.hpp"
+#include "weft/ops/scatter.hpp"
 #include "weft/ops/intrinsic.hpp"
 #include "weft/ops/logic.hpp"
 #include "weft/ops/bitwise.hpp"

@@ -29,6 +29,7 @@ std::unique_ptr<BoundKernel> bind_kernel(const GraphNode& node, std::span<const 
   WEFT_KERNEL_GROUP(bind_ordering);
   WEFT_KERNEL_GROUP(bind_movement);
   WEFT_KERNEL_GROUP(bind_resize);
+  WEFT_KERNEL_GROUP(bind_scatter);
 #undef WEFT_KERNEL_GROUP
   fail_to_bind(node, operands);
 }

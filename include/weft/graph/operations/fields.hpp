@@ -17,6 +17,7 @@ namespace weft {
 
 enum class ConvAlgorithm : std::uint8_t;
 enum class PadMode : std::uint8_t;
+enum class ScatterReduction : std::uint8_t;
 
 namespace detail::inline WEFT_ISA {
 
@@ -29,6 +30,9 @@ template <>
 inline constexpr std::array<std::string_view, 2> choice_names<ConvAlgorithm> = {"automatic", "direct"};
 template <>
 inline constexpr std::array<std::string_view, 3> choice_names<PadMode> = {"constant", "reflect", "edge"};
+template <>
+inline constexpr std::array<std::string_view, 5> choice_names<ScatterReduction> = {"none", "add", "multiply", "max",
+                                                                                   "min"};
 template <>
 inline constexpr std::array<std::string_view, 8> choice_names<Sign> = {
     "never", "negative", "zero", "non_positive", "positive", "non_zero", "non_negative", "any"};
