@@ -4,3 +4,7 @@
 
 #include "weft/graph.hpp"
 #include "weft/onnx/load.hpp"
+
+#if defined(WEFT_IMPLEMENTATION) && !defined(WEFT_COMPILED)
+#include "weft/onnx/implementation.ipp"
+#endif
