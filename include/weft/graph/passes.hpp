@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -30,7 +32,8 @@ struct NarrowOptions {
 bool attach_target(Graph& graph, const Target& target = {});
 /// `args` lists shapes by name or position: "x:1x3x8x8,arg1:10".
 bool set_input_shapes(Graph& graph, std::string_view args);
-bool normalize_constants(Graph& graph);
+/// Leaves fills and ranges of more than `most_elements`.
+bool normalize_constants(Graph& graph, Index most_elements = INT64_MAX);
 bool infer_shapes(Graph& graph);
 bool make_broadcastable(Graph& graph);
 bool recognize_batch_norm(Graph& graph);
