@@ -15,6 +15,8 @@ from pathlib import Path
 from weft_dev import bench, cmake, deps, formatting, shell, unity
 
 _FINDING_START = re.compile(r"^(?=\S+:\d+:\d+: error: )", re.M)
+# clang 14 rejects two valid definitions in this header of xtensor, and goes on to analyse the rest.
+_CLANG_FAULT = re.compile(r"\S+/xstrided_view_base\.hpp:\d+:\d+: error: ")
 
 
 def check() -> None:
@@ -26,6 +28,9 @@ def check() -> None:
     def tidy(source: Path) -> subprocess.CompletedProcess[str]:
         start = time.monotonic()
         result = subprocess.run([*command, source], capture_output=True, text=True)
+        reported = [text for text in _FINDING_START.split(result.stdout) if text]
+        if result.returncode == 1 and reported and all(_CLANG_FAULT.match(text) for text in reported):
+            result.returncode, result.stdout = 0, ""
         verdict = f"FAILED\n{result.stderr.strip()}" if result.returncode else "ok"
         print(f"{source.relative_to(shell.ROOT)}: {time.monotonic() - start:.0f} s, {verdict}", flush=True)
         return result
