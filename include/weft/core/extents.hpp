@@ -19,9 +19,7 @@ constexpr bool all_static(const Dims& extents) {
 }
 
 constexpr Dims with_dyn_as(Dims extents, Index stand_in) {
-  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-    if (extents[axis] == dyn) extents[axis] = stand_in;
-  }
+  for (Index& extent : std::span(extents.values, extents.size())) extent = extent == dyn ? stand_in : extent;
   return extents;
 }
 

@@ -71,9 +71,7 @@ inline std::vector<ValueType> read_types(const Graph& graph, const GraphNode& no
 
 inline void check_type(std::string_view where, const ValueType& type) {
   if (type.type >= DType::invalid) fail(where, "the element type is not valid");
-  Dims least = type.shape;
-  for (std::size_t axis = 0; axis < least.size(); ++axis) least[axis] = least[axis] == dyn ? 1 : least[axis];
-  checked_bytes(where, least, sizeof(double));
+  check_size(where, type.shape, sizeof(double));
 }
 
 inline ValueType refined(const GraphNode& node, ValueType inferred) {

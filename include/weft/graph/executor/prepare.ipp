@@ -35,10 +35,10 @@ Graph prepare_model(Graph graph) {
   passes::remove_dead(graph);
   passes::infer_shapes(graph);
   use_bfloat16_products(graph);
-  passes::fold_constants(graph, {.keep_views = true});
-  passes::remove_duplicates(graph);
   passes::recognize_batch_norm(graph);
+  passes::fold_constants(graph, {.keep_views = true});
   passes::fold_batch_norm(graph);
+  passes::remove_duplicates(graph);
   passes::simplify_signs(graph);
   preparation::cast_weights(graph);
   precompute(graph);
