@@ -7,9 +7,13 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/graph/register_intrinsic.hpp"
-#include "weft/graph/trace/operators.hpp"
+// The header that reports mistakes stands first, since an error starts with its trail of includes.
+// clang-format off
+#include "weft/weft.hpp"
 #include "weft/graph/trace/traced.hpp"
+#include "weft/graph/trace/operators.hpp"
+#include "weft/graph/register_intrinsic.hpp"
+// clang-format on
 
 namespace weft {
 inline namespace WEFT_ISA {

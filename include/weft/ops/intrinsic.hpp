@@ -30,11 +30,16 @@ struct Intrinsic : Elementwise {
   static constexpr DType input(DType /*promoted*/) { return dtype_v<Result>; }
   static constexpr Signs sign(DType /*type*/, auto... /*operands*/) { return Promised; }
 
+  /// Padding a batch would repeat side effects. Such a function is not even asked, as that compiles a generic one.
+  static constexpr bool runs_on_batches() {
+    if constexpr (Has == Effects::none) return simd::TakesBatches<Function, Result, Arguments...>;
+    return false;
+  }
+
   template <class... Lanes>
   WEFT_INLINE auto operator()(Index count, Lanes... lanes) const {
     constexpr std::size_t n = (Lanes::size | ...);
-    // Padding a batch would repeat side effects.
-    if constexpr (requires { requires Has == Effects::none&& simd::TakesBatches<Function, Result, Arguments...>; }) {
+    if constexpr (runs_on_batches()) {
       return simd::apply_to_batches(function, count, lanes...);
     } else {
       return simd::apply_to_elements<Result, n>(function, count, simd::Spilled<Arguments, n>(lanes)...);

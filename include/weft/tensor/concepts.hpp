@@ -70,14 +70,6 @@ inline constexpr bool is_element = Element<T>;
 template <class E>
 inline constexpr bool is_traced = false;
 
-template <bool IsTraced>
-constexpr bool check_not_traced() {
-  static_assert(
-      !IsTraced,
-      "weft::trace: a traced value has no elements to read or store; hold it in auto, and choose with weft::where");
-  return !IsTraced;
-}
-
 /// An expression whose elements are in memory.
 template <class E>
 concept InMemory = Expr<E> && requires(const std::remove_cvref_t<E>& e) {
@@ -123,7 +115,8 @@ constexpr bool check_assigned_type() {
   } else if constexpr (AnyInvalid<E>) {
     return false;
   } else if constexpr (is_traced<E>) {
-    return check_not_traced<is_traced<E>>();
+    static_assert(never<E>, "weft::trace: a traced value has no elements to store in a tensor; hold it in auto");
+    return false;
   } else {
     constexpr bool fits = promote(dtype_v<T>, dtype_v<value_t<E>>) == dtype_v<T>;
     static_assert(fits, "weft: the destination's element type cannot hold this value; convert it with weft::cast<T>");

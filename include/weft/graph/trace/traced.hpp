@@ -116,28 +116,40 @@ class Traced : detail::FindsRecorders {
 
   template <class... Arguments>
   auto operator()(Arguments&&... arguments) const {
-    return subscript(*this, std::forward<Arguments>(arguments)...);
+    if constexpr (detail::OneElement<Rank, Arguments...>) {
+      return item();
+    } else {
+      return subscript(*this, std::forward<Arguments>(arguments)...);
+    }
   }
   template <class Argument>
   auto operator[](const Argument& argument) const {
-    return subscript(*this, argument);
+    return (*this)(argument);
   }
 
-  // It has no elements, so each of these is a mistake.
-  T item() const { return refuse<T>(); }
-  T at(std::integral auto... /*indices*/) const { return refuse<T>(); }
-  const T* data() const { return refuse<const T*>(); }
-  const T* begin() const { return refuse<const T*>(); }
-  const T* end() const { return refuse<const T*>(); }
-  explicit operator bool() const { return refuse<bool>(); }
+  // Each of these is a mistake. Concepts ask for some, so those must not deduce their types.
+  auto item() const {
+    static_assert(
+        detail::never<T>,
+        "weft::trace: a traced value has no elements to read; choose with weft::where, or slice with weft::range");
+    return T();
+  }
+  auto at(std::integral auto... /*indices*/) const { return item(); }
+  const T* data() const {
+    item();
+    return nullptr;
+  }
+  const T* begin() const {
+    item();
+    return nullptr;
+  }
+  const T* end() const { return nullptr; }
+  explicit operator bool() const {
+    item();
+    return false;
+  }
 
  private:
-  template <class Result>
-  static Result refuse() {
-    detail::check_not_traced<detail::is_traced<Traced>>();
-    return {};
-  }
-
   template <class E>
   Traced& become(const E& other, bool keeps_shape) {
     constexpr bool fits = rank_v<E> == Rank && promote(dtype_v<T>, dtype_v<value_t<E>>) == dtype_v<T>;
