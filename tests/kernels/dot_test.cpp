@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -215,5 +217,28 @@ TEST_CASE("a sum that overflows int32 becomes the nearest float") {
     const std::int32_t a = random.value<std::int32_t>() & (random.one_in(2) ? -1 : -128);
     const auto b = random.among({INT32_MIN, INT32_MAX, INT32_MIN + 1, random.value<std::int32_t>()});
     REQUIRE(weft::simd::sum_as_float(splat(a), splat(b)).raw[0] == static_cast<float>(std::int64_t{a} + b));
+  });
+}
+
+TEST_CASE("four vectors of floats round to bytes in their order, with ties to even") {
+  support::for_each_seed(200, [](Random& random) {
+    constexpr Index n = weft::simd::lanes<float>;
+    const int lowest = random.among({-128, 0});
+    const auto stored = [&](int least, int most) { return lowest + static_cast<int>(random.between(least, most)); };
+    const int zero_point = stored(0, 255);
+    const int low = random.one_in(2) ? lowest : stored(0, 127);
+    const int high = random.one_in(2) ? lowest + 255 : stored(127, 255);
+    std::vector<float> values;
+    std::vector<std::uint8_t> expected;
+    while (std::ssize(values) < 4 * n) {
+      values.push_back(static_cast<float>(random.between(-600, 600)) * random.among({0.25F, 0.5F, 0.5F, 1e3F, 1e38F}));
+      const double whole = std::clamp<double>(std::nearbyint(values.back()) + zero_point, low, high);
+      expected.push_back(static_cast<std::uint8_t>(static_cast<int>(whole)));
+    }
+    weft::simd::Pack<float> vectors[4];
+    for (Index at = 0; at < 4; ++at) vectors[at] = weft::simd::load(values.data() + at * n);
+    std::vector<std::uint8_t> found(expected.size());
+    weft::simd::store(found.data(), weft::simd::ByteRounder(zero_point, low, high)(vectors));
+    support::check_close(found, expected);
   });
 }

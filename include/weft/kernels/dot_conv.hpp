@@ -162,7 +162,7 @@ class DotConv {
         WEFT_UNROLL
         for (Index pixel = 0; pixel < Pixels; ++pixel) {
           const Sums x = simd::convert_integers<Sum>(simd::load<Left, n>(pixels[pixel] + offset));
-          sums[pixel][0] = sums[pixel][0] + simd::short_product(x, weight);
+          sums[pixel][0] = simd::add_short_products<Dot>(sums[pixel][0], x, weight);
         }
       }
       finish.store(row, channel, sums, count);

@@ -98,7 +98,7 @@ struct DotTile {
 /// The columns in a block of the right matrix. Its depth is never cut, so no partial sums pass through memory.
 template <class Dot>
 Index dot_block_cols(const WordPanels<Dot>& layout) {
-  const Index fitting = lesser(32 * 1024 / (layout.words() * Index{sizeof(Word)}), 256);
+  const Index fitting = lesser(right_block_bytes / 2 / (layout.words() * Index{sizeof(Word)}), 512);
   return even_block(layout.cols, greater(1, fitting / panel_cols<Word>) * panel_cols<Word>, panel_cols<Word>);
 }
 
@@ -117,7 +117,7 @@ class DotMultiplier {
         segments_(segments),
         zeros_(zeros),
         block_cols_(dot_block_cols(layout)),
-        strip_rows_(greater(2, lesser(8, staged_elements / (block_cols_ * tile_rows))) * tile_rows),
+        strip_rows_(greater(2, lesser(16, staged_elements / (block_cols_ * tile_rows))) * tile_rows),
         writer_(scratch, output, strip_rows_ * block_cols_),
         column_terms_(scratch.take<Sum>(block_cols_)),
         tile_terms_(scratch.take<Sum>(tile_rows * width)) {}
@@ -149,7 +149,7 @@ class DotMultiplier {
   static constexpr Index n = simd::lanes<Word>;
   static constexpr Index width = panel_cols<Word>;
   /// A strip of this many sums stays in L1 until its epilogue has run.
-  static constexpr Index staged_elements = 3072;
+  static constexpr Index staged_elements = 6144;
 
   void sweep(Tile& tile, const Left* const* left, Index rows, const Word* block, Index cols, Index out_col,
              const Finish<Sum>& finish) {

@@ -93,12 +93,19 @@ WEFT_INLINE Pack<std::int32_t> add_elements(Pack<std::int32_t> sums, Pack<T> x) 
   }
 }
 
-/// `x * y` for lanes that fit int16, which x86 multiplies faster than wider ones.
-WEFT_INLINE Pack<std::int32_t> short_product(Pack<std::int32_t> x, Pack<std::int32_t> y) {
-#ifdef __SSE2__
-  return pair_products(bits_as<Word>(x), {bits_as<Word>(y).raw & 0xffffU});
+/// `sums + x * y` for lanes that fit int16, which x86 multiplies faster than wider ones.
+template <class D, class Sums>
+WEFT_INLINE Sums add_short_products(Sums sums, Sums x, Sums y) {
+#ifdef __aarch64__
+  return sums + x * y;
 #else
-  return x * y;
+  const Pack<Word> low = {bits_as<Word>(y).raw & 0xffffU};
+  if constexpr (D::per_word == 4 && sizeof(Sums) == 64) {
+    asm("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(sums.raw) : "v"(x.raw), "v"(low.raw));
+    return sums;
+  } else {
+    return sums + pair_products(bits_as<Word>(x), low);
+  }
 #endif
 }
 
