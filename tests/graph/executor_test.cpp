@@ -3,12 +3,14 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "support/counting_new.hpp"
 #include "support/expect.hpp"
+#include "support/random_graph.hpp"
 #include "weft/graph/evaluate.hpp"
 
 namespace {
@@ -63,6 +65,17 @@ Graph small_network() {
   const ValueId product = graph.add("matmul", {features, graph.add("permute", {weights}, {{"order", Integers{1, 0}}})});
   graph.add_output("logits", graph.add("add", {product, graph.add_constant(small_integers({5}, 4))}));
   return graph;
+}
+
+/// The values that depend on a sum of floats, whose order follows the layout that the executor chooses.
+std::vector<bool> after_float_sums(const Graph& graph) {
+  const std::set<std::string> sums = {"sum", "mean", "softmax", "matmul", "conv", "conv_transpose", "avg_pool"};
+  std::vector<bool> after;
+  for (const weft::GraphNode& node : graph.nodes()) {
+    const bool inherits = std::any_of(node.inputs.begin(), node.inputs.end(), [&](ValueId in) { return after[in]; });
+    after.push_back(inherits || (sums.contains(node.op) && weft::is_floating(node.result.type)));
+  }
+  return after;
 }
 
 }  // namespace
@@ -262,4 +275,23 @@ TEST_CASE("a chain of 100,000 nodes runs") {
   graph.add_output("y", value);
   const auto y = Executor(graph)({{"x", expect::counting_up<std::int32_t>({2, 3})}})[0].as<std::int32_t, 2>();
   CHECK(values_of(y) == expect::matrix(2, 3, [](Index i, Index j) { return 50'000 + 3 * i + j; }));
+}
+
+TEST_CASE("on random graphs the executor agrees with plain evaluation") {
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    CAPTURE(seed);
+    support::Random random(seed);
+    const bool smooth = seed % 3 == 0;
+    const auto [graph, inputs] = support::random_graph(random, {.smooth = smooth, .steps = smooth ? 8 : 30});
+    std::vector<weft::NamedInput> named;
+    for (const weft::Port& port : graph.inputs()) named.emplace_back(port.name, inputs[named.size()]);
+    const std::vector<AnyConstant> expected = weft::evaluate(graph, inputs);
+    const weft::Outputs outputs = Executor(graph)(named);
+    const std::vector<bool> rounded = after_float_sums(graph);
+    for (std::size_t place = 0; place < expected.size(); ++place) {
+      // A step or a comparison can make any error of a last bit, so only smooth graphs can check those values.
+      if (!smooth && rounded[graph.outputs()[place].value]) continue;
+      CHECK(support::same_values(outputs[place], expected[place], smooth ? 1e-4 : 0));
+    }
+  }
 }
