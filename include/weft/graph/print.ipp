@@ -39,7 +39,8 @@ inline std::string elements_text(const AnyConstant& constant) {
     }
   } else {
     for (const Index number : integers_of(constant)) {
-      numbers.push_back(is_unsigned(type) ? std::to_string(static_cast<std::uint64_t>(number)) : std::to_string(number));
+      numbers.push_back(is_unsigned(type) ? std::to_string(static_cast<std::uint64_t>(number))
+                                          : std::to_string(number));
     }
   }
   return constant.rank() == 0 ? numbers[0] : "[" + joined(numbers, ", ") + "]";
@@ -51,7 +52,8 @@ inline std::string setting(const std::string& name, const Attribute& attribute) 
 
 inline std::vector<std::string> chosen_attributes(const GraphNode& node) {
   const Operation* operation = find_operation(node.op);
-  const Attributes defaults = operation != nullptr && operation->defaults != nullptr ? operation->defaults() : Attributes{};
+  const Attributes defaults =
+      operation != nullptr && operation->defaults != nullptr ? operation->defaults() : Attributes{};
   std::vector<std::string> settings;
   for (const auto& [name, attribute] : node.attributes) {
     const Attribute* usual = defaults.find(name);
@@ -118,7 +120,8 @@ inline std::string dot_node(ValueId id, const GraphNode& node, const ValueType& 
 std::string to_string(const Graph& graph) {
   using namespace detail::graph_printing;
   std::string text;
-  for (const auto& [name, attribute] : graph.target) text += (text.empty() ? "target " : " ") + setting(name, attribute);
+  for (const auto& [name, attribute] : graph.target)
+    text += (text.empty() ? "target " : " ") + setting(name, attribute);
   if (!text.empty()) text += "\n";
   const std::vector<ValueType> types = shown_types(graph);
   for (ValueId id = 0; id < graph.size(); ++id) {

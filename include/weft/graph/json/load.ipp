@@ -44,7 +44,8 @@ inline const Operation& read_operation(std::string_view where, const Field& node
 }
 
 /// Every attribute must be there, since a default in place of a lost one would be another model.
-inline Attributes read_attributes(const Field& given, const Operation& operation, const std::vector<std::string>& late) {
+inline Attributes read_attributes(const Field& given, const Operation& operation,
+                                  const std::vector<std::string>& late) {
   const Attributes defaults = operation.defaults == nullptr ? Attributes{} : operation.defaults();
   Attributes attributes;
   for (const auto& [name, value] : given.members()) {
@@ -69,7 +70,8 @@ class Reader {
     });
     std::sort(nodes_.begin(), nodes_.end(), [](const Saved& a, const Saved& b) { return a.id < b.id; });
     for (std::size_t place = 0; place < nodes_.size(); ++place) {
-      if (place > 0 && nodes_[place].id == nodes_[place - 1].id) fail(where_, "two nodes have the id ", nodes_[place].id);
+      if (place > 0 && nodes_[place].id == nodes_[place - 1].id)
+        fail(where_, "two nodes have the id ", nodes_[place].id);
       const std::string context = context_of(nodes_[place]);
       const Field node(*nodes_[place].json, context);
       if (!node.has("inputs")) continue;
@@ -105,7 +107,8 @@ class Reader {
 
   std::size_t place_of(std::string_view context, const Field& reference) const {
     const Index id = reference.integer();
-    const auto found = std::partition_point(nodes_.begin(), nodes_.end(), [&](const Saved& node) { return node.id < id; });
+    const auto found =
+        std::partition_point(nodes_.begin(), nodes_.end(), [&](const Saved& node) { return node.id < id; });
     if (found == nodes_.end() || found->id != id) fail(context, "dangling input: there is no node ", id);
     return static_cast<std::size_t>(found - nodes_.begin());
   }
@@ -165,7 +168,8 @@ class Reader {
     GraphNode node = {.result = read_type(context, fields), .name = fields.has("name") ? fields["name"].text() : ""};
     if (code == input_code) {
       if (!saved.port) fail(context, "it is an ", input_code, ", but \"inputs\" does not list it");
-      in_context(context, [&] { saved.value = graph.add_input(saved.port->name, node.result, saved.port->is_unsigned); });
+      in_context(context,
+                 [&] { saved.value = graph.add_input(saved.port->name, node.result, saved.port->is_unsigned); });
     } else if (code == constant_code) {
       fields.allow_only({"id", "code", "type", "shape", "name", "tensor"});
       saved.value = graph.add_constant(constant(context, fields["tensor"].text(), node.result), std::move(node.name));
@@ -173,7 +177,8 @@ class Reader {
       const Operation& operation = read_operation(context, fields, code);
       fields.allow_only({"id", "code", "type", "shape", "name", "function", "inputs", "late", "attributes"});
       node.op = operation.name;
-      fields["inputs"].for_each([&](const Field&) { node.inputs.push_back(nodes_[saved.uses[node.inputs.size()]].value); });
+      fields["inputs"].for_each(
+          [&](const Field&) { node.inputs.push_back(nodes_[saved.uses[node.inputs.size()]].value); });
       if (fields.has("late")) fields["late"].for_each([&](const Field& name) { node.late.push_back(name.text()); });
       const Json none = Json::object();
       const Field given = fields.has("attributes") ? fields["attributes"] : Field(none, context, "attributes");
@@ -228,7 +233,8 @@ Graph load_json(const std::filesystem::path& path) {
       const std::string name = named["file"].text();
       constants = open_constants(where, path, name, named["id"].text());
       if (!constants && detail::map_file(where, path).contents != file.contents) continue;  // it was just saved again
-      if (!constants) detail::fail(where, "the constants file \"", detail::excerpt(name), "\" is missing from its folder");
+      if (!constants)
+        detail::fail(where, "the constants file \"", detail::excerpt(name), "\" is missing from its folder");
     }
     Graph graph = std::move(Reader(where, root, *constants).graph);
     if (root.has("target")) graph.target = read_target(where, root["target"]);
