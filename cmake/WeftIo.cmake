@@ -1,10 +1,16 @@
-# weft::io adds nlohmann/json, which weft/io/safetensors.hpp needs. It exists only where that package does.
+# weft::io adds nlohmann/json, which weft/io/safetensors.hpp needs, and weft::npz adds miniz, which weft/io/npz.hpp
+# needs. Each exists only where its package does.
 
-if(NOT TARGET nlohmann_json::nlohmann_json)
-  find_package(nlohmann_json CONFIG QUIET)
-endif()
-if(TARGET nlohmann_json::nlohmann_json)
-  add_library(weft_io INTERFACE)
-  add_library(weft::io ALIAS weft_io)
-  target_link_libraries(weft_io INTERFACE weft::weft nlohmann_json::nlohmann_json)
-endif()
+function(weft_add_format_target name package)
+  if(NOT TARGET ${package}::${package})
+    find_package(${package} CONFIG QUIET)
+  endif()
+  if(TARGET ${package}::${package})
+    add_library(weft_${name} INTERFACE)
+    add_library(weft::${name} ALIAS weft_${name})
+    target_link_libraries(weft_${name} INTERFACE weft::weft ${package}::${package})
+  endif()
+endfunction()
+
+weft_add_format_target(io nlohmann_json)
+weft_add_format_target(npz miniz)

@@ -162,7 +162,7 @@ function(weft_add_header_check target)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
        "${PROJECT_SOURCE_DIR}/include/*.hpp")
   add_library(${target} OBJECT EXCLUDE_FROM_ALL)
-  target_link_libraries(${target} PRIVATE weft::io weft_warnings)
+  target_link_libraries(${target} PRIVATE weft::io weft::npz weft_warnings)
   if(WEFT_CBLAS_INCLUDE_DIR)
     target_include_directories(${target} SYSTEM PRIVATE "${WEFT_CBLAS_INCLUDE_DIR}")
   else()

@@ -1,4 +1,4 @@
-"""./dev build: the examples, optimised for this machine."""
+"""./dev build: the weft command, and the examples optimised for this machine."""
 
 import argparse
 from pathlib import Path
@@ -14,15 +14,31 @@ LIBRARIES = {
     "classify": ["xsimd", "nlohmann_json", "cli11", "stb"],
     "embed": ["xsimd", "nlohmann_json", "cli11"],
 }
+COMMAND_LIBRARIES = ["xsimd", "nlohmann_json", "cli11", "miniz", "protozero"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    parser.add_argument("--native", action="store_true", help="a command for this processor alone, which builds sooner")
 
 
 def run(args: argparse.Namespace) -> int:
+    command(native=args.native)
     _build(list(LIBRARIES))
     return 0
+
+
+def command(*, native: bool | None = None) -> Path:
+    """Builds the weft command and returns the program. Without `native`, that stays as it was in the last build."""
+    options: dict[str, str | Path] = {
+        "CMAKE_BUILD_TYPE": "Release",
+        "CMAKE_RUNTIME_OUTPUT_DIRECTORY": BIN,
+        "BUILD_TESTING": "OFF",
+        "WEFT_BUILD_COMMAND": "ON",
+    }
+    if native is not None:
+        options["WEFT_COMPILED_NATIVE"] = "ON" if native else "OFF"
+    cmake.build(cmake.configure("command", deps.header_libraries(*COMMAND_LIBRARIES), options))
+    return BIN / "weft"
 
 
 def example(name: str) -> Path:

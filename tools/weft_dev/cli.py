@@ -22,7 +22,7 @@ from weft_dev import (
 from weft_dev.shell import DevError
 
 VERBS = {
-    "build": (build, "build the examples into build/bin"),
+    "build": (build, "build the weft command and the examples into build/bin"),
     "test": (test, "build and run the tests"),
     "conformance": (conformance, "compare every operator with PyTorch or NumPy"),
     "demo": (demo, "build and run a tour of the library"),

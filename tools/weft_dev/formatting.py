@@ -1,8 +1,8 @@
-"""./dev format: clang-format and ruff on every source that is not generated."""
+"""./dev format: clang-format and ruff on every source that is not generated. It also lists the .ipp files."""
 
 import argparse
 
-from weft_dev import deps, shell
+from weft_dev import deps, implementation_lists, shell
 
 CPP_FOLDERS = ["include", "src", "tests", "examples", "benchmarks"]
 
@@ -12,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    implementation_lists.write()
     _clang_format("-i")
     ruff("check", "--select", "I", "--fix")
     ruff("format")
@@ -19,6 +20,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def check() -> None:
+    implementation_lists.check()
     _clang_format("--dry-run", "--Werror")
     ruff("format", "--diff")
 

@@ -6,7 +6,7 @@ import platform
 import shutil
 from pathlib import Path
 
-from weft_dev import cmake, deps, shell
+from weft_dev import build, cmake, deps, shell
 
 LIBRARIES = ["xsimd", "doctest", "nlohmann_json"]
 
@@ -64,8 +64,19 @@ def configure(isa: str = "native", compiler: str | None = None, *, sanitize: boo
     if sanitize:
         name.append("sanitized")
         options["WEFT_TEST_SANITIZE"] = "ON"
-    prefixes = deps.header_libraries(*LIBRARIES) + (deps.openblas() if isa == "native" else [])
+        options["WEFT_COMPILED_NATIVE"] = "ON"
+    prefixes = deps.header_libraries(*LIBRARIES)
+    if isa == "native":
+        prefixes += deps.header_libraries(*(name for name in build.COMMAND_LIBRARIES if name not in LIBRARIES))
+        prefixes += deps.openblas()
     return cmake.configure("-".join(name), prefixes, options)
+
+
+def command() -> Path:
+    """Builds the weft command in the tests' folder, where it shares their library, and returns the program."""
+    folder = configure()
+    cmake.build(folder, ["weft_command"])
+    return folder / "src/cli/weft"
 
 
 def _programs_of(ctest: list[str | Path]) -> list[str]:

@@ -45,7 +45,7 @@ def check() -> None:
 
 
 def _configure() -> Path:
-    prefixes = deps.header_libraries(*deps.HEADER_LIBRARIES, "stb") + deps.openblas()
+    prefixes = deps.header_libraries(*deps.HEADER_LIBRARIES, *deps.DEBIAN_LIBRARIES) + deps.openblas()
     return cmake.configure("lint", prefixes, {})
 
 
@@ -57,7 +57,7 @@ def _commands(build_folders: list[Path]) -> dict[Path, list[str]]:
         for entry in json.loads((folder / "compile_commands.json").read_bytes()):
             source = Path(entry["file"])
             if any(source.is_relative_to(own) for own in own_folders):
-                words = shlex.split(entry["command"])
+                words = [word for word in shlex.split(entry["command"]) if word != "-fno-gnu-unique"]  # not clang's
                 commands.setdefault(source, words[: words.index("-o")])
     return commands
 

@@ -29,16 +29,34 @@ using ParallelFor = void (*)(int count, Task task);
 
 namespace detail {
 
+/// How weft::compiled, which is built without OpenMP, reaches that of a program that has it.
+struct OpenMp {
+  ParallelFor parallel_for;
+  int (*max_threads)();
+  int (*in_parallel)();
+};
+
 struct Threading {
   ParallelFor parallel_for;
   int threads;
   bool forked;
+  const OpenMp* openmp;
 };
 
 inline constinit Threading threading = {};
 inline constinit thread_local bool inside_task = false;
 
-#ifdef WEFT_HAS_FORK
+#if defined(_OPENMP) && defined(WEFT_COMPILED)
+WEFT_TAGGED inline void openmp_parallel_for(int count, Task task) {
+#pragma omp parallel for num_threads(count) schedule(static, 1)
+  for (int number = 0; number < count; ++number) task(number);
+}
+inline constexpr OpenMp program_openmp = {openmp_parallel_for, omp_get_max_threads, omp_in_parallel};
+inline const OpenMp* const lent_openmp = threading.openmp = &program_openmp;
+#endif
+
+// A copy of the kernels in weft::compiled, which defines WEFT_ENTRY, may run nothing when the program starts.
+#if defined(WEFT_HAS_FORK) && !defined(WEFT_ENTRY)
 // A forked child has none of the pool's threads and would wait for them for ever.
 WEFT_TAGGED inline void note_fork() { threading.forked = true; }
 inline const int fork_handler = ::pthread_atfork(nullptr, nullptr, note_fork);
@@ -62,6 +80,11 @@ inline int thread_count() {
 #ifdef _OPENMP
   if (omp_in_parallel() != 0) return 1;
   if (detail::threading.parallel_for == nullptr) return omp_get_max_threads();
+#elif defined(WEFT_COMPILED)
+  if (const detail::OpenMp* openmp = detail::threading.openmp) {
+    if (openmp->in_parallel() != 0) return 1;
+    if (detail::threading.parallel_for == nullptr) return openmp->max_threads();
+  }
 #endif
   return detail::threading.parallel_for == nullptr ? 1 : detail::threading.threads;
 }
@@ -110,9 +133,13 @@ WEFT_NOINLINE inline void run_on_threads(Index count, int threads, void (*run)(c
     }
 #endif
   };
-  if (threading.parallel_for != nullptr) {
+  ParallelFor pool = threading.parallel_for;
+#if !defined(_OPENMP) && defined(WEFT_COMPILED)
+  if (pool == nullptr && threading.openmp != nullptr) pool = threading.openmp->parallel_for;
+#endif
+  if (pool != nullptr) {
     const auto call = [](void* context, int number) { (*static_cast<decltype(share)*>(context))(number); };
-    threading.parallel_for(threads, {call, &share});
+    pool(threads, {call, &share});
   } else {
 #ifdef _OPENMP
 #pragma omp parallel for num_threads(threads) schedule(static, 1)

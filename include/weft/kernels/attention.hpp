@@ -6,6 +6,7 @@
 #include "weft/core/array.hpp"
 #include "weft/core/parallel.hpp"
 #include "weft/kernels/matmul.hpp"
+#include "weft/kernels/precompiled.hpp"
 #include "weft/kernels/softmax.hpp"
 #include "weft/simd/convert.hpp"
 

@@ -8,6 +8,7 @@
 #include "weft/kernels/conv_weights.hpp"
 #include "weft/kernels/conv_winograd.hpp"
 #include "weft/kernels/plain.hpp"
+#include "weft/kernels/precompiled.hpp"
 #include "weft/kernels/sweep_channels.hpp"
 
 namespace weft::detail::inline WEFT_ISA {

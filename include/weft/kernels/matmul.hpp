@@ -8,6 +8,7 @@
 #include "weft/kernels/gemv.hpp"
 #include "weft/kernels/map.hpp"
 #include "weft/kernels/output.hpp"
+#include "weft/kernels/precompiled.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 

@@ -4,6 +4,7 @@
 #include "weft/core/parallel.hpp"
 #include "weft/kernels/map.hpp"
 #include "weft/kernels/moments.hpp"
+#include "weft/kernels/precompiled.hpp"
 
 // The row kernel under layer norm, RMS norm and group norm.
 

@@ -2,6 +2,7 @@
 
 #include "weft/kernels/map.hpp"
 #include "weft/kernels/pool_planes.hpp"
+#include "weft/kernels/precompiled.hpp"
 #include "weft/kernels/sweep_channels.hpp"
 
 namespace weft::detail::inline WEFT_ISA {

@@ -6,6 +6,7 @@
 
 #include "weft/core/array.hpp"
 #include "weft/kernels/folds.hpp"
+#include "weft/kernels/precompiled.hpp"
 #include "weft/kernels/reducers.hpp"
 #include "weft/kernels/slices.hpp"
 #include "weft/simd/convert.hpp"

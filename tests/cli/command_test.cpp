@@ -1,0 +1,168 @@
+// Runs the weft command as a user does.
+
+#include <doctest/doctest.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "io/files.hpp"
+#include "weft/graph/json.hpp"
+#include "weft/io/npy.hpp"
+#include "weft/io/npz.hpp"
+#include "weft/io/safetensors.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+using namespace weft;
+using namespace weft::test;
+
+/// A folder with model.json, which gives "/sum" = x + y + (1 + 2) for vectors of any one length, and in.npz.
+struct Session : Folder {
+  Session() {
+    Graph graph;
+    const ValueId x = graph.add_input("x", {DType::float32, {dyn}});
+    const ValueId y = graph.add_input("y=", {DType::float32, {dyn}});
+    const ValueId three = graph.add("add", {graph.add_scalar(DType::float32, 1), graph.add_scalar(DType::float32, 2)});
+    graph.add_output("/sum", graph.add("add", {graph.add("add", {x, y}), three}));
+    save_json(*this / "model.json", graph);
+    save_npz(*this / "in.npz", {{"y=", tens}, {"x", ones}});
+    save_npy(*this / "x.npy", ones);
+    save_npy(*this / "y.npy", tens);
+  }
+
+  int status_of(const std::string& arguments) const {
+    const std::string command = "cd '" + *this / "" + "' && '" WEFT_COMMAND "' " + arguments + " >stdout 2>stderr";
+    const int status = std::system(command.c_str());
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  /// What it prints.
+  std::string succeeds(const std::string& arguments) const {
+    INFO(arguments);
+    CHECK(status_of(arguments) == 0);
+    CHECK(contents_of(*this / "stderr").empty());
+    return contents_of(*this / "stdout");
+  }
+
+  void refuses(const std::string& arguments, const std::string& cause) const {
+    INFO(arguments);
+    CHECK(status_of(arguments) == 2);
+    const std::string message = contents_of(*this / "stderr");
+    CHECK(message == doctest::Contains(cause.c_str()));
+    CHECK(message.starts_with("weft: "));
+    CHECK(message.find('\n') == message.size() - 1);
+    CHECK(contents_of(*this / "stdout").empty());
+  }
+
+  Tensor<float, 1> ones = {1, 2}, tens = {10, 20};
+};
+
+TEST_CASE_FIXTURE(Session, "help and version") {
+  for (const char* verb : {"info", "run", "bench", "opt", "draw"}) {
+    CHECK(succeeds("--help") == doctest::Contains(verb));
+    CHECK(succeeds(verb + std::string(" --help")) == doctest::Contains("MODEL"));
+  }
+  CHECK(succeeds("--version").starts_with("weft 0."));
+  refuses("", "a verb is required");
+  refuses("walk", "walk");
+  refuses("run model.json", "--output is required; see weft run --help");
+}
+
+TEST_CASE_FIXTURE(Session, "info") {
+  CHECK(succeeds("info model.json") == R"(inputs:
+  x  float32[?]
+  y=  float32[?]
+outputs:
+  /sum  float32[?]
+operators:
+  add  3
+unsupported: nothing
+constants: 2, of 8 bytes
+)");
+  CHECK(succeeds("info model.json --nodes") == doctest::Contains("%5 = add(%0, %1)"));
+  refuses("info missing.onnx", "missing.onnx");
+  refuses("info in.npz", "in.npz");
+  file("{]", "broken");
+  refuses("info broken", "not valid JSON");
+}
+
+TEST_CASE_FIXTURE(Session, "run reads and writes each format") {
+  succeeds("run model.json --input in.npz --output out.npz --threads 1");
+  CHECK(has_values<float>(load_npz(*this / "out.npz").at("/sum"), {14, 25}));
+  succeeds("run --input x=y.npy --input y==y.npy model.json --output out.npy");
+  CHECK(has_values<float>(load_npy(*this / "out.npy"), {23, 43}));
+  save_safetensors(*this / "in.safetensors", {{"x", ones}, {"y=", ones}});
+  succeeds("run model.json -i in.safetensors -o out.safetensors");
+  CHECK(has_values<float>(load_safetensors(*this / "out.safetensors").at("/sum"), {5, 7}));
+
+  fs::create_directory(*this / "samples");
+  const Tensor<float, 1> one = {5};
+  fs::copy(*this / "in.npz", *this / "samples/a.npz");
+  save_npz(*this / "samples/b.npz", {{"x", one}, {"y=", one}});
+  succeeds("run model.json --input samples --output results --compress");
+  CHECK(has_values<float>(load_npz(*this / "results/a.npz").at("/sum"), {14, 25}));
+  CHECK(has_values<float>(load_npz(*this / "results/b.npz").at("/sum"), {13}));
+  refuses("run model.json --input samples --output samples/", "would replace");
+}
+
+TEST_CASE_FIXTURE(Session, "a refused run leaves every file whole") {
+  const std::string old = file("old", "out.npz");
+  const std::string inputs = contents_of(*this / "in.npz");
+  save_npy(*this / "double.npy", Tensor<double, 1>{1, 2});
+  save_npy(*this / "long.npy", Tensor<float, 1>{1, 2, 3});
+  const std::string run = "run model.json --output out.npz ";
+  refuses(run + "-i x=x.npy", R"(no "y=": the model takes "x" float32[?], "y=" float32[?])");
+  refuses(run + "-i in.npz -i z=x.npy", R"("z" is no input)");
+  refuses(run + "-i in.npz -i x=x.npy", R"("x" twice)");
+  refuses(run + "-i x.npy", "write --input NAME=x.npy");
+  refuses(run + "-i x=double.npy -i y==y.npy", "float64");
+  refuses(run + "-i x=long.npy -i y==y.npy", "3");
+  refuses(run + "-i in.npz --threads 0", "--threads");
+  refuses("run model.json -i in.npz -o in.npz", "would replace in.npz");
+  refuses("run model.json -i in.npz -o ./model.json", "would replace model.json");
+  refuses("run model.json -i in.npz -o nowhere/out.npz", "nowhere/out.npz");
+  CHECK(contents_of(old) == "old");
+  CHECK(contents_of(*this / "in.npz") == inputs);
+}
+
+TEST_CASE_FIXTURE(Session, "bench") {
+  const auto report =
+      nlohmann::json::parse(succeeds("bench model.json -i in.npz --threads 1 --runs 5 --json --profile"));
+  CHECK(report.at("min_us").get<double>() > 0);
+  CHECK(report.at("median_us").get<double>() >= report.at("min_us").get<double>());
+  CHECK(report.at("load_us").get<double>() > 0);
+  CHECK(report.at("runs").get<int>() == 5);
+  CHECK(report.at("threads").get<int>() == 1);
+  CHECK(report.at("profile").at(0).at("operators").get<std::string>() == doctest::Contains("add"));
+  CHECK(succeeds("bench model.json -i in.npz --seconds 0") == doctest::Contains("2 runs"));
+}
+
+TEST_CASE_FIXTURE(Session, "opt") {
+  CHECK(succeeds("opt --list") == doctest::Contains("--aggressive-reduce-constant"));
+  const std::string report =
+      succeeds("opt model.json --passes fold_constants,set_input_shapes --args x:2 -o model.json");
+  CHECK(report.starts_with("fold_constants: changed, 7 -> 5 nodes\n"));
+  CHECK(load_json(*this / "model.json").type_of(0).shape == Dims{2});
+  succeeds("run model.json --input in.npz --output out.npy");
+  CHECK(has_values<float>(load_npy(*this / "out.npy"), {14, 25}));
+
+  refuses("opt model.json --passes unfold -o new.json", "unfold");
+  refuses("opt model.json --passes remove_dead --args x:2 -o new.json", "args");
+  refuses("opt model.json -o new.onnx", "not ONNX");
+  refuses("opt", "MODEL is required");
+  CHECK(!fs::exists(*this / "new.json"));
+}
+
+TEST_CASE_FIXTURE(Session, "draw") {
+  const std::string dot = succeeds("draw model.json");
+  CHECK(dot.starts_with("digraph"));
+  succeeds("draw model.json --output model.dot");
+  CHECK(contents_of(*this / "model.dot") == dot);
+  refuses("draw model.json --output model.json", "would replace");
+}
+
+}  // namespace
