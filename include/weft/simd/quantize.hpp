@@ -6,6 +6,13 @@
 #include "weft/simd/native.hpp"
 #include "weft/simd/pack.hpp"
 
+// g++ 12 wrongly reports the deliberately undefined operand inside its own AVX-512 intrinsics.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 namespace weft::simd::inline WEFT_ISA {
 
 /// `clamp(round(x) + zero_point, low, high)` with ties to even, where NaN counts as 0. The last three are whole numbers
@@ -95,3 +102,5 @@ WEFT_INLINE Pack<float, N> sum_as_float(Pack<std::int32_t, N> a, Pack<std::int32
 }
 
 }  // namespace weft::simd::inline WEFT_ISA
+
+#pragma GCC diagnostic pop
