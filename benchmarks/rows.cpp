@@ -38,6 +38,22 @@ Row matmul_double(double target, Index m, Index k, Index n) {
   return result;
 }
 
+// uint8 times constant int8, into int32. The weights have 7 bits, at which a peer without VNNI is exact too.
+Row matmul_int8(double target, Index m, Index k, Index n) {
+  Row result = matmul(target, "matmul_constant_int8", m, k, n);
+  result.inputs = {{{m, k}, 0, 255.5F, true}, {{k, n}, -64, 63.5F, true}};
+  result.tolerance = exact;
+  result.peak_scale = 4;
+  return result;
+}
+
+Row matmul_bfloat16(double target, Index m, Index k, Index n) {
+  Row result = matmul(target, "matmul_constant_bfloat16", m, k, n);
+  result.tolerance = {.relative = 0x1p-7};  // one place of the result
+  result.peak_scale = 2;
+  return result;
+}
+
 Row matmul_bias_gelu(double target, Index m, Index k, Index n) {
   Row result = matmul(target, "matmul_bias_gelu", m, k, n);
   result.inputs[1] = {{k, n}, -0.1F, 0.1F};  // keeps the sums where GELU bends
@@ -152,6 +168,7 @@ std::vector<Row> matmul_rows() {
       matmul(1.1, "matmul", 1024, 1024, 1024), matmul(1.1, "matmul_constant", 128, 768, 3072),
       matmul_bias_gelu(1.1, 128, 768, 3072),   matmul(1.0, "matmul_constant", 1, 768, 3072),
       matmul_batched(1.0, 12, 128, 64, 128),   matmul_double(1.1, 512, 512, 512),
+      matmul_int8(1.0, 128, 768, 3072),        matmul_bfloat16(1.0, 128, 768, 3072),
       matmul(extra, "matmul", 5, 7, 3),        matmul(extra, "matmul", 127, 253, 61),
       matmul(extra, "matmul", 4096, 256, 8),   matmul(extra, "matmul", 1, 768, 3072),
       matmul_transposed(extra, 256, 256, 256),

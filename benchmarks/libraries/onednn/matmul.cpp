@@ -22,6 +22,22 @@ Job reordered_weights(const Problem& p) {
   return multiply(p, upload(p.inputs[1]), describe(p.inputs[1].shape, Format));
 }
 
+using Type = dnnl::memory::data_type;
+
+template <Type X, Type W, Type Y>
+Job narrow_packed(const Problem& p) {
+  const auto typed = [](const Shape& shape, Type type, Tag format) {
+    return dnnl::memory::desc({shape.begin(), shape.end()}, type, format);
+  };
+  const auto x = reordered(upload(p.inputs[0]), typed(p.inputs[0].shape, X, Tag::ab));
+  const auto y = allocate(typed(p.output, Y, Tag::ab));
+  const dnnl::matmul::primitive_desc matmul(cpu(), x.get_desc(), typed(p.inputs[1].shape, W, Tag::any), y.get_desc(),
+                                            {}, true);
+  if (!matmul) throw Unsupported("not for this type on this processor");
+  const auto w = reordered(upload(p.inputs[1]), matmul.weights_desc());
+  return run_steps({{matmul, {{DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, w}, {DNNL_ARG_DST, y}}}}, y, describe(p.output));
+}
+
 Job transposed(const Problem& p) {
   const Shape& stored = p.inputs[1].shape;
   const auto b = upload(p.inputs[1], describe({stored[1], stored[0]}, Tag::ba));
@@ -67,22 +83,25 @@ Job sgemm(const Problem& p) {
 
 Job no_double(const Problem&) { throw Unsupported("no double precision on the CPU"); }
 
-const Registration idioms("oneDNN",
-                          {
-                              {"matmul", "matmul", plain},
-                              {"matmul", "sgemm", sgemm<'N'>},
-                              {"matmul_static", "matmul", plain},
-                              {"matmul_static", "sgemm", sgemm<'N'>},
-                              {"matmul_constant", "matmul, packed weights", reordered_weights<Tag::any>},
-                              {"matmul_constant", "matmul, transposed weights", reordered_weights<Tag::ba>},
-                              {"matmul_constant", "inner product, packed weights", inner_product},
-                              {"matmul_constant", "sgemm", sgemm<'N'>},
-                              {"matmul_bias_gelu", "matmul with a post-op, packed weights", with_bias_and_gelu},
-                              {"matmul_batched", "matmul", plain},
-                              {"matmul_transposed", "matmul", transposed},
-                              {"matmul_transposed", "sgemm", sgemm<'T'>},
-                              {"matmul_double", "matmul", no_double},
-                          });
+const Registration idioms(
+    "oneDNN",
+    {
+        {"matmul", "matmul", plain},
+        {"matmul", "sgemm", sgemm<'N'>},
+        {"matmul_static", "matmul", plain},
+        {"matmul_static", "sgemm", sgemm<'N'>},
+        {"matmul_constant", "matmul, packed weights", reordered_weights<Tag::any>},
+        {"matmul_constant", "matmul, transposed weights", reordered_weights<Tag::ba>},
+        {"matmul_constant", "inner product, packed weights", inner_product},
+        {"matmul_constant", "sgemm", sgemm<'N'>},
+        {"matmul_constant_int8", "matmul, packed weights", narrow_packed<Type::u8, Type::s8, Type::s32>},
+        {"matmul_constant_bfloat16", "matmul, packed weights", narrow_packed<Type::bf16, Type::bf16, Type::bf16>},
+        {"matmul_bias_gelu", "matmul with a post-op, packed weights", with_bias_and_gelu},
+        {"matmul_batched", "matmul", plain},
+        {"matmul_transposed", "matmul", transposed},
+        {"matmul_transposed", "sgemm", sgemm<'T'>},
+        {"matmul_double", "matmul", no_double},
+    });
 
 }  // namespace
 }  // namespace bench::onednn

@@ -19,10 +19,11 @@ Job matmul_static(const Problem& p) {
   return make_job(Matrix{}, [=](auto& y) { y = weft::matmul(a, b); });
 }
 
+template <class X, class W = X, class Y = X>
 Job matmul_constant(const Problem& p) {
-  const auto x = tensor<2>(p.inputs[0]);
-  const weft::Constant<float, 2> w = weft::constant(tensor<2>(p.inputs[1]));
-  return make_job(zeros<2>(p.output), [=](auto& y) { y = weft::matmul(x, w); });
+  const auto x = tensor<2, X>(p.inputs[0]);
+  const weft::Constant<W, 2> w = weft::constant(tensor<2, W>(p.inputs[1]));
+  return make_job(zeros<2, Y>(p.output), [=](auto& y) { y = weft::matmul(x, w); });
 }
 
 Job matmul_bias_gelu(const Problem& p) {
@@ -43,7 +44,11 @@ const Registration idioms("weft", {
                                       {"matmul_double", "matmul(a, b)", matmul<2, double>},
                                       {"matmul_batched", "matmul(a, b)", matmul<3, float>},
                                       {"matmul_static", "matmul(a, b) on Shaped", matmul_static},
-                                      {"matmul_constant", "matmul(x, w) with a Constant", matmul_constant},
+                                      {"matmul_constant", "matmul(x, w) with a Constant", matmul_constant<float>},
+                                      {"matmul_constant_int8", "matmul(x, w) with a Constant",
+                                       matmul_constant<std::uint8_t, std::int8_t, std::int32_t>},
+                                      {"matmul_constant_bfloat16", "matmul(x, w) with a Constant",
+                                       matmul_constant<weft::bfloat16>},
                                       {"matmul_bias_gelu", "gelu(matmul(x, w) + bias)", matmul_bias_gelu},
                                       {"matmul_transposed", "matmul(a, transpose(b))", matmul_transposed},
                                   });
