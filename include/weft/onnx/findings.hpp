@@ -12,18 +12,16 @@ namespace weft::detail::onnx {
 /// All that stops a model from loading, for one message.
 class Findings {
  public:
-  /// Runs `work`, and notes what it throws. `place()` says where in the model that is. Returns whether it succeeded.
+  /// Runs `work`, and notes what it throws. `place()` says where in the model that is.
   template <class Place, class Work>
-  bool attempt(const Place& place, const Work& work) {
+  void attempt(const Place& place, const Work& work) {
     try {
       work();
-      return true;
     } catch (const Unsupported& error) {
       add_unsupported(error.what(), place);
     } catch (const Error& error) {
       if (fault_.empty()) fault_ = place() + ": " + cause_of(error);
     }
-    return false;
   }
 
   template <class Place>

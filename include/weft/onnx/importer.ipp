@@ -5,6 +5,7 @@
 #include <deque>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -38,9 +39,6 @@ class Importer {
   Imported run() && {
     const GraphMessage& main = model_.graphs[0];
     if (main.outputs.empty()) refuse("the graph has no outputs");
-    if (!model_.opset && model_.functions.empty() && !main.nodes.empty() && main.nodes[0].domain.empty()) {
-      refuse("the model names no opset; it may be truncated");
-    }
     enter({&main, nullptr, 0, model_.opset.value_or(0), false});
     for (const PortMessage& input : main.inputs) add_input(input);
     while (frames_.size() > 1 || frames_[0].next < main.nodes.size()) {
@@ -194,7 +192,7 @@ class Importer {
       note("operator " + operator_name(node));
       return nullptr;
     }
-    if (opset < 1) refuse("the model names no opset for it");
+    if (opset < 1) refuse("the model names no opset for it, and may be truncated");
     if (opset > newest_opset) note("opset " + std::to_string(opset) + " (the newest is " + std::to_string(newest_opset) + ")");
     if (opset < lowering->since) note(std::string(node.op) + " before opset " + std::to_string(lowering->since));
     for (const BoundAttribute& attribute : attributes) {
@@ -225,9 +223,12 @@ class Importer {
       frame.values[body.inputs[place].name] = place < inputs.size() ? inputs[place] : no_value;
     }
     for (const AttributeMessage& declared : function.attributes) frame.attributes[declared.name] = &declared;
+    std::unordered_set<std::string_view> seen;
     for (const BoundAttribute& given : attributes) {
-      if (!frame.attributes.contains(given.name)) refuse("its function has no attribute ", in_quotes(given.name));
-      frame.attributes[given.name] = given.value;
+      const auto declared = frame.attributes.find(given.name);
+      if (declared == frame.attributes.end()) refuse("its function has no attribute ", in_quotes(given.name));
+      if (!seen.insert(given.name).second) refuse("attribute ", in_quotes(given.name), " is given twice");
+      declared->second = given.value;
     }
     enter(std::move(frame));
   }

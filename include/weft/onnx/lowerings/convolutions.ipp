@@ -126,7 +126,7 @@ std::span<const Lowering> convolution_lowerings() {
       {"GlobalMaxPool", 1, 1, global_pool, "", "max"},
       {"LpPool", 1, 1, lp_pool, "auto_pad=NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode dilations kernel_shape p pads strides", "", "", 2},
       {"MaxPool", 1, 1, max_pool,
-       "auto_pad=NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode dilations kernel_shape pads storage_order strides"},
+       "auto_pad=NOTSET|SAME_UPPER|SAME_LOWER|VALID ceil_mode dilations kernel_shape pads storage_order strides", "", "with Indices, a window has at most 1024 elements"},
       {"MaxUnpool", 2, 3, max_unpool, "kernel_shape pads strides", "", "an output_shape must be the inferred one, and known at load"},
   };
   return table;

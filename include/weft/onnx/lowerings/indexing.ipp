@@ -104,11 +104,36 @@ inline Value reverse_sequence(Call& call) {
   return make("take_along_axis", {x, choose(steps < lengths, lengths - steps - 1, steps)}, {{"axis", time}});
 }
 
+/// The row-major positions of the elements that are not zero. Their number is a late attribute, so the executor plans
+/// anew for each new content of the inputs that it depends on.
+inline Value true_positions(Value x) {
+  const Value marks = flattened(x, 0).squeeze({0}).cast(DType::boolean).cast(DType::int64);
+  return make_late("topk_indices", {marks}, {}, {{"k", marks.reduce("sum", {0}, false)}}, {DType::int64, {dyn}});
+}
+
+inline Value non_zero(Call& call) {
+  const Value x = call.of_rank(0, 1), found = true_positions(x).unsqueeze({0});
+  std::vector<Value> rows;
+  for (Index axis = 0; axis < x.rank(); ++axis) {
+    rows.push_back((found / count_of(x, axis + 1, x.rank())).with("mod", extent_of(x, axis)));
+  }
+  return concatenated(rows);
+}
+
+inline Value compress(Call& call) {
+  const Value x = call.has("axis") ? call[0] : flattened(call[0], 0).squeeze({0});
+  return x.gather(call.integer("axis", 0), true_positions(call.of_rank(1, 1, 1)));
+}
+
+inline constexpr std::string_view replanned = "each new content of the model's inputs that reach it makes a new plan";
+
 }  // namespace indexing_ops
 
 std::span<const Lowering> indexing_lowerings() {
   using namespace indexing_ops;
   static constexpr Lowering table[] = {
+      {"Compress", 2, 2, compress, "axis", "", replanned},
+      {"NonZero", 1, 1, non_zero, "", "", replanned},
       {"Gather", 2, 2, gather, "axis"},
       {"GatherElements", 2, 2, gather_elements, "axis"},
       {"GatherND", 2, 2, gather_nd, "batch_dims"},

@@ -32,7 +32,6 @@ inline Value squeeze(Call& call) {
   if (axes && length_of(axes) > 0) {
     return make_late("squeeze", {x}, {}, {{"axes", axes}}, of_rank(x, x.rank() - length_of(axes)));
   }
-  // Exporters leave the axes out to turn a list of one extent into a number.
   if (!x.result().is_static()) call.unsupported("without axes on a tensor with symbolic extents");
   Integers ones;
   for (Index axis = 0; axis < x.rank(); ++axis) {

@@ -125,7 +125,7 @@ inline constexpr std::string_view rnn_attributes = WEFT_RECURRING, gru_attribute
 std::span<const Lowering> product_lowerings() {
   using namespace product_ops;
   static constexpr Lowering table[] = {
-      {"Einsum", 1, any_number, einsum, "equation"},
+      {"Einsum", 1, any_number, einsum, "equation", "", "at most 32 inputs"},
       {"GRU", 3, 6, recurrent, gru_attributes, "gru", "at most 16384 steps"},
       {"Gemm", 2, 3, gemm, "alpha beta transA transB"},
       {"LSTM", 3, 8, recurrent, lstm_attributes, "lstm", "at most 16384 steps"},
