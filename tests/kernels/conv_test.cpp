@@ -338,6 +338,27 @@ TEST_CASE("the depthwise kernels for common windows take any padding, width and 
   });
 }
 
+TEST_CASE("windows that lie mostly in the padding go tap by tap") {
+  for_each_seed(30, [](Random& random) {
+    const auto axis = [&] {
+      const Index input = random.between(1, 7), dilation = random.between(input, input + 2);
+      return Slide{input,
+                   3,
+                   random.between(1, 2),
+                   random.between(input / 2 + 1, dilation),
+                   dilation,
+                   dilation + random.between(0, 2)};
+    };
+    const Sizes sizes = {{{axis(), axis()}, random.one_in(2)},
+                         random.between(1, 2),
+                         random.between(16, 20),
+                         random.between(1, 20),
+                         random.between(1, 2)};
+    check_against_twin(random, sizes);
+    check_epilogue(random, sizes);
+  });
+}
+
 TEST_CASE("Winograd stays within its bound") {
   check_winograd(10, [](Random& /*random*/, const Problem<>& /*problem*/) {});
 }

@@ -2,6 +2,7 @@
 
 #include <concepts>
 
+#include "weft/kernels/conv_by_taps.hpp"
 #include "weft/kernels/conv_direct.hpp"
 #include "weft/kernels/conv_planes.hpp"
 #include "weft/kernels/conv_sliding.hpp"
@@ -46,6 +47,10 @@ WEFT_NOINLINE void conv(const Target& target, const Array& input, const Array& w
   Scratch scratch;
   const Filters filters(weights, groups);
   const T* biases = bias == nullptr ? nullptr : with_contiguous_rows<T>(scratch, *bias).template as<const T>();
+  const bool may_transform = std::same_as<T, float> && allow_winograd;
+  if (suits_conv_by_taps(filters, window) && !(may_transform && winograd_size(filters, window, input.shape()[0]) > 0)) {
+    return conv_by_taps(target, input.permute(window.to_channels_last()), filters, biases, window);
+  }
   if (filters.channels == 0 || !window.padding_is_affordable()) {
     const Array result = temporary(scratch, input.type, target.out.shape());
     plain_conv(result, input, weights, biases, window, groups);

@@ -26,6 +26,11 @@ struct WindowAxis {
   constexpr Index first_real_tap(Index out) const { return first_tap_from(out, 0); }
   constexpr Index end_of_real_taps(Index out) const { return first_tap_from(out, input); }
 
+  /// The first output whose tap `tap` is at or past `bound`.
+  constexpr Index first_output_from(Index tap, Index bound) const {
+    return lesser(output, ceil_div(greater(0, bound - position(0, tap)), stride));
+  }
+
   constexpr bool is_inside(Index out) const { return position(out, 0) >= 0 && position(out, taps - 1) < input; }
 
   // Split by position modulo the stride, a line becomes phases in which neighbouring outputs read neighbouring
