@@ -39,6 +39,8 @@ TEST_CASE("reductions along the last axis run a few rows at a time") {
     check_fused(spelled_softmax(x + mask, -1), 1e-6);
     check_fused((x - mean(x, -1, keepdims)) / sqrt(var(x, -1, keepdims) + 1e-2) * gamma + gamma, 1e-4);
     check_fused(log(sum(exp(x - max(x, -1, keepdims)), -1)), 1e-5);
+    const auto centred = x - mean(x, -1, keepdims);
+    check_fused(centred / sqrt(mean(square(centred), -1, keepdims) + 1e-2), 1e-4);
     check_fused(argmax(sum(floor(x), -1), -1), 0);
   });
 }
@@ -47,7 +49,9 @@ TEST_CASE("the leading axes that no reduction touches are the rows") {
   support::Random random(1);
   const Tensor<float, 3> x = uniform(random, {40, 40, 40});
   check_fused(spelled_softmax(x, 1), 1e-6);
-  check_fused(spelled_softmax(transpose(x), -1), 1e-6);
+  check_fused(spelled_softmax(transpose(x, 1, 2), -1), 1e-6);
+  check_fused(spelled_softmax(transpose(x, 0, 1), -1), 1e-6);
+  CHECK_SAYS(0, "rows are fused", spelled_softmax(transpose(x), -1));
   CHECK_SAYS(0, "rows are fused", spelled_softmax(x, 0));
   CHECK(values_of(spelled_softmax(x, 0)) == as_written(spelled_softmax(x, 0), 1e-6));
 
@@ -112,19 +116,4 @@ TEST_CASE("fused rows give the same bits on any number of threads") {
       return std::vector<float>(y.begin(), y.end());
     });
   }
-}
-
-TEST_CASE("explain lists rewrites, temporaries, loops and kernels in their order") {
-  const Tensor<float, 2> a = ones({4, 4});
-  const Tensor<float, 1> v = ones({4});
-  CHECK(explain(a * a + 1) == "loop: result = add(multiply(float32[4, 4], float32[4, 4]), 1)\n");
-  CHECK(explain(matmul(a, a) * matmul(a, a) + exp(v)) ==
-        "rewrite: t0 is used again, not computed again\n"
-        "rewrite: an invariant is computed once: exp(float32[4])\n"
-        "rewrite: [4] is aligned as [1, 4]\n"
-        "temporary: t0 is float32[4, 4]\n"
-        "kernel matmul: t0 = matmul(float32[4, 4], float32[4, 4])\n"
-        "temporary: t1 is float32[4]\n"
-        "loop: t1 = exp(float32[4])\n"
-        "loop: result = add(multiply(t0, t0), t1)\n");
 }

@@ -107,4 +107,7 @@ TEST_CASE("literals fold") {
   CHECK_SAYS(2, "a node of constants is folded", folded);
   CHECK_SAYS(1, "loop: result = add(int32[2], 4)", folded);
   CHECK(values_of(folded) == row({-5, 13}));
+  check_rewrite("a node of constants is folded", where(n * lit<0> == 0, n, 1));
+  const auto third = cast<float>(cast<float16>(n * lit<0> + lit<1>) / 3);
+  CHECK(values_of(third) == as_written(third));
 }

@@ -9,6 +9,7 @@
 #include "weft/eval/dense.hpp"
 #include "weft/eval/flat.hpp"
 #include "weft/eval/lower.hpp"
+#include "weft/eval/row_loop.hpp"
 #include "weft/eval/small.hpp"
 #include "weft/eval/terms.hpp"
 #include "weft/rewrite/expand.hpp"
@@ -31,12 +32,13 @@ WEFT_NOINLINE void assign_planned(const Array& out, const E& e, Observer* observ
   } else {
     std::optional<RowProgram> rows = row_program_for(out, e);
     if (rows) schedule.rows = &*rows;
-    if (rows && observer != nullptr) observer->fuses_rows(rows->block_shape());
+    if (rows && observer != nullptr) observer->fuses_rows(rows->blocks.shape);
     Lowering::write<T>(schedule, out, e);
     if (!rows || observer != nullptr) return;
-    if (!rows->overwrites_input()) return rows->run(out);
+    constexpr Formula::Run last_loop = row_loop_of<T, E>();
+    if (!rows->overwrites_input()) return rows->run(out, last_loop);
     const Array staged = temporary(schedule.scratch, out.type, out.shape());
-    rows->run(staged);
+    rows->run(staged, last_loop);
     copy<T>(out, staged);
   }
 }

@@ -118,6 +118,12 @@ struct FusedLoop {
     }
   }
 
+  /// Like `run`, with no extra copies of the loop.
+  WEFT_ALWAYS_OPTIMISED static void run_plainly(const void* state, const Stream* inputs, std::byte* out,
+                                                Index out_row_bytes, Index rows, Index cols) {
+    run_seamless(*static_cast<const Term*>(state), inputs, out, out_row_bytes, rows, cols);
+  }
+
   template <class Fold>
   WEFT_ALWAYS_OPTIMISED static void fold_each_row(const void* state, const Stream* inputs, std::byte* out,
                                                   Index /*out_row_bytes*/, Index rows, Index cols) {
@@ -132,7 +138,16 @@ struct FusedLoop {
       for (Index left = cols / Index{n}; left > 0; left -= 128) {
         auto chain = identity;
         auto other = identity;
-        for (Index step = lesser(left, 128); step > 0; --step) {
+        Index step = lesser(left, 128);
+        if constexpr (is_light) {
+          const auto next = [&]() WEFT_INLINE_LAMBDA { return term.template next<n>(simd::Whole{}); };
+          for (; step >= 4; step -= 4) {
+            const decltype(next()) values[] = {next(), next(), next(), next()};
+            chain = fold(chain, fold(values[0], values[1]));
+            other = fold(other, fold(values[2], values[3]));
+          }
+        }
+        for (; step > 0; --step) {
           chain = std::exchange(other, fold(chain, term.template next<n>(simd::Whole{})));
         }
         total = fold(total, fold(chain, other));

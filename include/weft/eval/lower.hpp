@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "weft/eval/fused_loop.hpp"
+#include "weft/eval/late_invariant.hpp"
 #include "weft/eval/row_fusion.hpp"
 #include "weft/eval/same_tree.hpp"
 #include "weft/eval/schedule.hpp"
@@ -163,10 +164,11 @@ struct Lowering {
       InputRoom<decltype(own_term)> room;
       Inputs inputs{room.arrays, out.shape(), true};
       collect(schedule, e, inputs);
+      const Formula formula = formula_for<T>(schedule, e, term, inputs);
       if constexpr (count_nodes < E, OpKind::tiled >> 0) {
-        schedule.write(out, formula_of<T>(term), inputs, match_simple_epilogue<T>(term));
+        schedule.write(out, formula, inputs, match_simple_epilogue<T>(term));
       } else {
-        schedule.write(out, formula_of<T>(term), inputs, {false, {}, 0, {}});
+        schedule.write(out, formula, inputs, {false, {}, 0, {}});
       }
     }
   }
@@ -174,6 +176,21 @@ struct Lowering {
  private:
   template <class T>
   static constexpr T unread = {};
+
+  /// The formula of E's term, or another if the shapes show an invariant, which then replaces its input.
+  template <class T, class E, class Term>
+  WEFT_INLINE static Formula formula_for(Schedule& schedule, const E& e, const Term& term, Inputs& inputs) {
+    if constexpr (HasLateInvariant<E>) {
+      bool found = false;
+      Array* next = inputs.arrays;
+      const auto switched = switched_term_of(e, e, next, [&](const void* node, const Formula& formula, Array& input) {
+        input = schedule.hoisted(node, formula, input);
+        found = true;
+      });
+      if (found) return plain_formula_of<T>(schedule.kept(switched));
+    }
+    return formula_of<T>(term);
+  }
 
   /// Only a tiled operator is ever given a target with an epilogue.
   template <class E, class T = value_t<E>>
@@ -193,13 +210,16 @@ struct Lowering {
       collect(schedule, operand, inputs);
       // A reduction takes its order from an input, and a formula that was folded to a number has none.
       if constexpr (decltype(term)::inputs == 0) inputs.add(array_of(&unread<Input>, {}));
-      Source source = {formula_of<Input>(schedule.lasting(term)), {inputs.arrays, inputs.count}, dtype_v<Input>};
+      const auto& lasting = schedule.lasting(term);
+      Source source = {
+          formula_for<Input>(schedule, operand, lasting, inputs), {inputs.arrays, inputs.count}, dtype_v<Input>};
       using Op = typename E::Operation;
       using Term = std::remove_const_t<decltype(term)>;
       if constexpr (Op::folds_values && !std::same_as<Term, InputTerm<Input>> && !has_seam<Term>) {
-        source.fold_each_row = FusedLoop<Input, Term>::template fold_each_row<typename Op::Fold>;
+        if (source.formula.state == &lasting)
+          source.fold_each_row = FusedLoop<Input, Term>::template fold_each_row<typename Op::Fold>;
       }
-      schedule.reduce(&e, {target.out, shape, source, run_reduction<Op, Input>, &e.op}, copiers_for<sizeof(T)>);
+      schedule.reduce(&e, {target.out, shape, source, &ReductionOf<Op, Input>::calls, &e.op}, copiers_for<sizeof(T)>);
     } else if constexpr (NodeOf<E, OpKind::reshape>) {
       [[maybe_unused]] const std::conditional_t<has_side_effects<E>, SingleThreaded, None> in_order{};
       const auto layout = target.out.layout.reshape(operand.shape());
@@ -209,11 +229,6 @@ struct Lowering {
     } else {
       write<T>(schedule, target.out, e);
     }
-  }
-
-  template <class Op, class Input>
-  static void run_reduction(const void* op, const Array& out, const Dims& shape, const Source& source) {
-    static_cast<const Op*>(op)->template run<Input>(out, shape, source);
   }
 
   template <class E, std::size_t... Position, class T = value_t<E>>

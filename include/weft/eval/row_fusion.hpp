@@ -1,10 +1,10 @@
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <optional>
 
 #include "weft/eval/row_program.hpp"
+#include "weft/rewrite/reduce_transposes.hpp"
 #include "weft/rewrite/share_subtrees.hpp"
 
 // Decides whether a tree runs a few rows at a time. Its type picks the candidates, and its axes and shapes confirm
@@ -71,13 +71,34 @@ struct CommonRows {
   Dims widest;
   Index element_size;
 
+  /// E is part of a formula of that rank.
   template <class E>
-  void visit(const E& e) {
-    if constexpr (NodeOf<E, OpKind::reduction>) {
+  void visit(const E& e, std::size_t rank) {
+    if constexpr (InMemory<E>) {
+      const bool stays_in_cache = count_of(e.shape()) * Index{sizeof(value_t<E>)} <= RowBlocks::most_bytes;
+      if (!stays_in_cache) keep_lines_whole(Layout::unchecked(e.shape(), e.strides()), rank);
+    } else if constexpr (NodeOf<E, OpKind::reduction>) {
       const auto& operand = slot<0>(e.operands);
       add(operand.shape(), e.op.axes, sizeof(value_t<decltype(operand)>));
+      visit(operand, rank_v<decltype(operand)>);
+    } else if constexpr (is_permutation<E>) {
+      leading = 0;
+    } else if constexpr (requires { requires E::Operation::prefers_channels_moved_last; }) {
+      leading = leading > 1 ? 1 : leading;
+    } else if constexpr (NodeOf<E, OpKind::elementwise> || is_node<E, Separate<true>>) {
+      e.operands.apply([&](const auto&... operands) { (visit(operands, rank), ...); });
     }
-    if constexpr (follows_rows<E>) e.operands.apply([&](const auto&... operands) { (visit(operands), ...); });
+  }
+
+  /// Blocks that cut a transposed array along its contiguous axis would each fetch all its cache lines.
+  void keep_lines_whole(const Layout& layout, std::size_t rank) {
+    Index least_later = 0;
+    for (std::size_t axis = rank; axis-- > 0;) {
+      const Index step = magnitude(layout.broadcast_stride(axis, rank));
+      if (step == 0) continue;
+      if (step < least_later && axis < leading) leading = axis;
+      if (least_later == 0 || step < least_later) least_later = step;
+    }
   }
 
   void add(const Dims& shape, AxisSet reduced, Index size) {
@@ -93,11 +114,13 @@ struct CommonRows {
 template <class E>
 std::optional<RowProgram> row_program_for(const Array& out, const E& e) {
   CommonRows rows = {out.shape(), out.rank() == rank_v<E> ? out.rank() : 0, out.shape(), 1};
-  rows.visit(e);
+  rows.visit(e, rank_v<E>);
+  if (rows.widest.product() * rows.element_size <= RowBlocks::most_bytes) return std::nullopt;
+  rows.keep_lines_whole(out.layout, out.rank());
   if (rows.leading == 0 || out.count() == 0) return std::nullopt;
-  const RowProgram program(rows.widest, rows.leading, rows.element_size);
-  if (program.blocks() < 2) return std::nullopt;
-  return program;
+  const RowBlocks blocks(rows.widest, rows.leading, rows.element_size);
+  if (blocks.count() < 2) return std::nullopt;
+  return RowProgram(blocks);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

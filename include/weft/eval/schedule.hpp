@@ -72,10 +72,16 @@ class Schedule {
     return array;
   }
 
+  /// A copy that lasts until the assignment ends.
+  template <class Term>
+  WEFT_INLINE const Term& kept(const Term& term) {
+    return *new (scratch.take<Term>(1)) Term(term);
+  }
+
   /// The term, or a copy that lasts until the recorded steps have run.
   template <class Term>
   WEFT_INLINE const Term& lasting(const Term& term) {
-    return rows == nullptr ? term : *new (scratch.take<Term>(1)) Term(term);
+    return rows == nullptr ? term : kept(term);
   }
 
   /// Records one occurrence of a producer. False if an equal one has occurred before.
@@ -101,7 +107,7 @@ class Schedule {
       return occurrence->result;
     }
     // What does not follow the rows runs whole, and now.
-    const bool in_blocks = rows != nullptr && producer.type->follows_rows && rows->covers(producer.shape);
+    const bool in_blocks = rows != nullptr && producer.type->follows_rows && rows->blocks.cover(producer.shape);
     RowProgram* const outer_rows = std::exchange(rows, in_blocks ? rows : nullptr);
     const void* const outer_node = std::exchange(node_, producer.node);
     const std::size_t rank = producer.shape.size();
@@ -113,6 +119,18 @@ class Schedule {
     rows = outer_rows;
     node_ = outer_node;
     if (occurrence != nullptr) occurrence->result = result;
+    return result;
+  }
+
+  /// The values of `node`, a formula of one input, in a temporary.
+  WEFT_NOINLINE Array hoisted(const void* node, const Formula& formula, const Array& input) {
+    RowProgram* const outer_rows = std::exchange(rows, nullptr);
+    const void* const outer_node = std::exchange(node_, node);
+    if (observer != nullptr) observer->hoists(node);
+    const Array result = temporary(node, input.type, input.shape());
+    loop(result, {formula, {&input, 1}, input.type});
+    rows = outer_rows;
+    node_ = outer_node;
     return result;
   }
 
@@ -203,9 +221,9 @@ class Schedule {
     if (observer != nullptr) return observer->kernel(node, node_, step.out, false);
     if (rows != nullptr) return rows->add(scratch, step);
     if (!overwrites(step.out, step.source.inputs, false))
-      return step.reduce(step.op, step.out, step.shape, step.source);
+      return step.reduction->run(step.op, step.out, step.shape, step.source);
     const Array staged = temporary(nullptr, step.out.type, step.out.shape());
-    step.reduce(step.op, staged, step.shape, step.source);
+    step.reduction->run(step.op, staged, step.shape, step.source);
     copy_with({nullptr, nullptr, &copiers, step.source.formula.cycles}, step.out, staged);
   }
 

@@ -169,4 +169,7 @@ WEFT_INLINE auto term_of(const E& e) {
   }
 }
 
+template <class E, class Parent = E>
+using TermOf = decltype(term_of<E, Parent>(std::declval<const E&>()));
+
 }  // namespace weft::detail::inline WEFT_ISA

@@ -13,6 +13,9 @@ template <class Op, class... Operands>
   requires(Op::kind == OpKind::elementwise)
 inline constexpr int formula_cost<Node<Op, Operands...>> = (Op::cost + ... + formula_cost<Operands>);
 
+/// A division and one more operation cost more than storing their result and loading it again.
+inline constexpr int cost_worth_storing = 6;
+
 /// Whether E is made of numbers and of reductions that keep their axes, so that some run-time extent is 1.
 template <class E>
 inline constexpr bool is_reduced_in_place = rank_v<E> == 0;

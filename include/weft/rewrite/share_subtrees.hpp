@@ -13,9 +13,6 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// A division and one more operation cost more than storing their result and loading it again.
-inline constexpr int cost_worth_sharing = 6;
-
 /// The operators through which rows can be followed from the root.
 template <class Op>
 concept KeepsRows =
@@ -38,7 +35,7 @@ struct CostlyParts {
 template <KeepsRows Op, class... Operands>
 struct CostlyParts<Node<Op, Operands...>> {
   using E = Node<Op, Operands...>;
-  using Own = std::conditional_t<Op::kind == OpKind::reduction || (formula_cost<E> >= cost_worth_sharing), TypeList<E>,
+  using Own = std::conditional_t<Op::kind == OpKind::reduction || (formula_cost<E> >= cost_worth_storing), TypeList<E>,
                                  TypeList<>>;
   using Type = decltype((Own{} + ... + typename CostlyParts<Operands>::Type{}));
 };
