@@ -95,7 +95,7 @@ class Call {
   // An attribute without a default must be there.
   bool has(std::string_view name) const;
   Index integer(std::string_view name, std::optional<Index> otherwise = {});
-  bool flag(std::string_view name, bool otherwise = false) { return integer(name, otherwise ? 1 : 0) != 0; }
+  bool flag(std::string_view name, bool otherwise = false);
   double real(std::string_view name, std::optional<double> otherwise = {});
   std::string_view text(std::string_view name, std::optional<std::string_view> otherwise = {});
   Integers integers(std::string_view name, std::optional<Integers> otherwise = {});

@@ -165,6 +165,13 @@ Index Call::integer(std::string_view name, std::optional<Index> otherwise) {
   return given != nullptr ? given->integer : *otherwise;
 }
 
+bool Call::flag(std::string_view name, bool otherwise) {
+  // Runtimes differ on what any other number means.
+  const Index value = integer(name, otherwise ? 1 : 0);
+  if (value != 0 && value != 1) refuse("attribute '", name, "' must be 0 or 1, not ", value);
+  return value == 1;
+}
+
 double Call::real(std::string_view name, std::optional<double> otherwise) {
   const AttributeMessage* given = read(name, Kind::real, !otherwise);
   return given != nullptr ? given->real : static_cast<float>(*otherwise);

@@ -27,8 +27,10 @@ inline Value automatic_crop(Call& call, const Attributes& attributes, const Inte
     if (std::ssize(wanted) != axes) refuse("output_shape has ", wanted.size(), " numbers, but needs ", axes);
     total = total + shape_of(x).slice(0, 2, x.rank()) * stride - call.folder.integers(wanted);
   }
-  const Value half = total.with("floor_div", total.number(2));
-  return call.text("auto_pad", "NOTSET") == "SAME_UPPER" ? concatenated({half, total - half}) : concatenated({total - half, half});
+  // What the filters do not reach comes at the end, as in ONNX Runtime.
+  const Value excess = total.with("maximum", total.number(0));
+  const Value before = (call.text("auto_pad", "NOTSET") == "SAME_UPPER" ? excess : excess + 1) / 2;
+  return concatenated({before, total - before});
 }
 
 inline Value conv_transpose(Call& call) {

@@ -72,7 +72,7 @@ inline Value conv_integer(Call& call) {
 }
 
 /// From the sums of the inputs 0 and 3, whose scales follow them, to the scale and zero point of the inputs 6 and 7.
-inline Value multiplier(Call& call, Value first_scale) { return (first_scale * call[4] / call[6]).cast(DType::float32); }
+inline Value multiplier(Call& call, Value first_scale) { return first_scale.cast(DType::float32) * call[4] / call[6]; }
 
 inline Value linear_matmul(Call& call) {
   const Value sums = matmul_sums(call[0], call[3], call[2], call[5]);
