@@ -152,7 +152,7 @@ TEST_CASE("decompose replaces each of its four forms") {
       attributes.set("channels_last", channels_last);
       const ValueId x = model.input(channels_last ? Dims{2, 5, 3, 4} : Dims{2, 4, 5, 3});
       model.output(model.add(op, {x, model.constant(kernel), model.constant({filters})}, attributes));
-      const Graph graph = model.after(passes::decompose, rounding);
+      Graph graph = model.after(passes::decompose, rounding);
       CHECK(count_of(graph, op) == 0);
       return graph;
     };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -144,7 +145,7 @@ class GraphGenerator {
   ValueId partner(ValueId x) {
     const Dims full = shape(x);
     Dims dims = full.part(below(full.size() + 1), full.size());
-    for (std::size_t axis = 0; axis < dims.size(); ++axis) dims[axis] = random_.one_in(4) ? 1 : dims[axis];
+    for (Index& extent : std::span(dims.values, dims.size())) extent = random_.one_in(4) ? 1 : extent;
     const Index kind = random_.between(0, 9);
     if (kind < 2) return graph_.add_scalar(type(x), random_.among({0.0, 0.0, -0.0, 1.0, -1.0, 2.0, 4.0}));
     if (kind == 2)

@@ -99,8 +99,7 @@ class Narrower {
       return holds_every_value(narrowed(node.result.type),
                                reads_as_unsigned(node, 0) ? as_unsigned(x.type) : narrowed(x.type));
     }
-    // Rounding doubles could make a tie, and so move the position.
-    if (!is_among(node.op, "argmax argmin") || !node.late.empty() || wide_ != DType::int64) return false;
+    if (!is_among(node.op, "argmax argmin") || !node.late.empty()) return false;
     const Index extent = x.shape[checked_axis(node.op, node.attributes.integer("axis"), x.rank())];
     return extent != dyn && extent <= INT32_MAX;
   }
@@ -131,8 +130,7 @@ class Narrower {
 
   ValueId narrowed_input(Rebuilder& rebuilder, ValueId id) const {
     const GraphNode& node = graph_[id];
-    const auto is_unsigned_here = [&](const Port& port) { return port.value == id && port.is_unsigned; };
-    if (std::any_of(graph_.inputs().begin(), graph_.inputs().end(), is_unsigned_here)) fail("input", signless_refusal);
+    if (graph_.inputs()[rebuilder.graph.inputs().size()].is_unsigned) fail("input", signless_refusal);
     if (options_.convert_function_boundaries) return rebuilder.graph.add_input(node.name, {narrow_, node.result.shape});
     return rebuilder.graph.add("checked_cast", {rebuilder.copy(id)}, {{"to", narrow_}});
   }
