@@ -18,17 +18,19 @@ from weft_dev import (
     lint,
     test,
     verify,
+    zoo,
 )
 from weft_dev.shell import DevError
 
 VERBS = {
     "build": (build, "build the weft command and the examples into build/bin"),
     "test": (test, "build and run the tests"),
-    "conformance": (conformance, "compare every operator with PyTorch or NumPy"),
+    "conformance": (conformance, "compare every operator with PyTorch or NumPy, and run ONNX's node tests"),
     "demo": (demo, "build and run a tour of the library"),
     "classify": (classify, "name what a photo shows, with ResNet-18"),
     "embed": (embed, "rank sentences against a query, with MiniLM"),
     "bench": (bench, "measure weft against its peers"),
+    "models": (zoo, "compare whole ONNX models with ONNX Runtime"),
     "accuracy": (accuracy, "measure the maths functions over all floats"),
     "lint": (lint, "run the format checks and linters"),
     "format": (formatting, "format the C++ and Python sources"),
