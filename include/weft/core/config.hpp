@@ -41,8 +41,10 @@
 // g++ can optimise one function of a debug build, with all that is always inlined into it.
 #if defined(__OPTIMIZE__) || defined(__clang__)
 #define WEFT_ALWAYS_OPTIMISED
+#define WEFT_INLINE_OR_OPTIMISED WEFT_INLINE
 #else
 #define WEFT_ALWAYS_OPTIMISED [[gnu::optimize("O1")]]
+#define WEFT_INLINE_OR_OPTIMISED WEFT_ALWAYS_OPTIMISED inline
 #endif
 
 // g++ optimises a WEFT_INLINE function before it inlines that, so deep nests take quadratic time. One that is

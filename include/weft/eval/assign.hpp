@@ -125,7 +125,7 @@ inline namespace WEFT_ISA {
 
 /// Writes `value`, which broadcasts, to the destination's elements, as if all of it were read first.
 template <detail::InMemory Destination, Operand E>
-WEFT_INLINE void assign(Destination&& destination, const E& value) {
+WEFT_INLINE_OR_OPTIMISED void assign(Destination&& destination, const E& value) {
   using T = value_t<Destination>;
   if constexpr (!detail::Writable<Destination&>) {
     static_assert(detail::never<E>,
