@@ -128,10 +128,10 @@ class DotMultiplier {
     const Index cols = lesser(block_cols_, layout_.cols - col);
     const Word* block = panels + layout_.offset(col);
     if constexpr (is_integral) find_column_terms(block, cols);
-    // Weights come from memory. Meanwhile the tiles fetch the next block between them.
+    // Weights come from memory. Meanwhile the tiles, if there are several, fetch the next block between them.
     Tile tile = {left, segments_, layout_.segment_count, layout_.segment_words(), block, 0, 0, nullptr, 0};
     tile.prefetch = reinterpret_cast<std::uintptr_t>(block);
-    if (col + cols < layout_.cols) {
+    if (col + cols < layout_.cols && rows > tile_rows) {
       tile.prefetch = reinterpret_cast<std::uintptr_t>(block + layout_.offset(cols));
       tile.prefetch_step = static_cast<std::uintptr_t>(
           lesser(ceil_div(width * Index{sizeof(Word)}, ceil_div(rows, tile_rows)), cache_line));

@@ -130,16 +130,24 @@ struct WordPanels {
       return form + first * (last + 1) + word * panel_width<Word>(first, total) + (col - first);
     };
     for (Index col = 0; col < cols; col += n) simd::store(place(last, col), simd::Pack<Word>{});
+    Index tap = 0;
+    Index channel = 0;
+    Index left = 0;  // in this segment
     for (Index word = 0; word < last; ++word) {
-      const Index start = word % segment_words() * Dot::per_word;
-      const Index parts = lesser(Dot::per_word, segment_length - start);
+      if (left == 0) left = segment_length;
+      const Index parts = lesser(Dot::per_word, left);
+      left -= parts;
       const Word kept = ~Word{0} >> (8 * sizeof(Bits) * static_cast<std::size_t>(Dot::per_word - parts));
       decltype(matrix.data) rows[Dot::per_word];
+      WEFT_UNROLL
       for (Index part = 0; part < Dot::per_word; ++part) {
-        const Index k = word / segment_words() * segment_length + start + lesser(part, parts - 1);
-        rows[part] = matrix.at(k % channels * taps + k / channels, 0);
+        rows[part] = matrix.at(part < parts ? channel * taps + tap : 0, 0);
+        if (part < parts && ++channel == channels) {
+          channel = 0;
+          ++tap;
+        }
       }
-      simd::for_each_vector<n>(cols, [&](Index col, auto count) WEFT_INLINE_LAMBDA {
+      simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
         simd::Pack<Word> joined{};
         WEFT_UNROLL
         for (Index part = 0; part < Dot::per_word; ++part) {
