@@ -137,3 +137,39 @@ TEST_CASE("recognize_fused leaves what only resembles attention") {
     CHECK(f.leaves("softmax", {f("matmul", {weights, f.v}), weights}));
   }
 }
+
+TEST_CASE("recognized attention follows any broadcasting and regrouping of the batch") {
+  const std::vector<Dims> batches = {{12}, {1, 12}, {4, 3}, {3, 4}, {2, 2, 3}, {2, 1, 6}, {12, 1}};
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    CAPTURE(seed);
+    Formula f;
+    f.random.seed(seed);
+    Dims batch = batches[f.random() % batches.size()];
+    const auto matrices = [&](Index rows, Index cols) {
+      Dims shape = batch;
+      shape.push_back(rows);
+      shape.push_back(cols);
+      return shape;
+    };
+    // Some extents become 1, and some leading axes go.
+    const auto thinned = [&](Dims shape, std::size_t kept) {
+      for (std::size_t axis = 0; axis + kept < shape.size(); ++axis)
+        shape[axis] = f.random() % 3 == 0 ? 1 : shape[axis];
+      return shape.part(f.random() % 2 == 0 ? 0 : f.random() % (shape.size() - kept + 1), shape.size());
+    };
+    const auto regrouped = [&](ValueId x) {
+      if (f.random() % 2 == 0) return x;
+      batch = batches[f.random() % batches.size()];
+      return f.reshape(x, matrices(2, 3));
+    };
+    const bool thin_queries = f.random() % 2 == 0;
+    const ValueId q = f.input(thin_queries ? thinned(matrices(2, 4), 2) : matrices(2, 4));
+    const ValueId k = f.input(thin_queries ? matrices(4, 3) : thinned(matrices(4, 3), 2));
+    ValueId scores = regrouped(f.with("multiply", f("matmul", {q, k}), 0.1));
+    for (auto masks = f.random() % 3; masks > 0; --masks) {
+      scores = regrouped(f("add", {scores, f.input(thinned(matrices(2, 3), 0))}));
+    }
+    const ValueId weights = regrouped(f("softmax", {scores}));
+    CHECK_FALSE(f.leaves("softmax", {f("matmul", {weights, f.input(thinned(matrices(3, 5), 2))})}));
+  }
+}
