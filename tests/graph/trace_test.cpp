@@ -247,3 +247,13 @@ TEST_CASE("intrinsics are traced by their registered names") {
         weft::Integers{10, 8, 9});
   CHECK(seen == std::vector{3, 1, 2});
 }
+
+TEST_CASE("traced quantization") {
+  const weft::Tensor<float, 1> scales = {0.5F, 0.25F, 0.1F};
+  const auto weights = weft::constant(sample<std::int8_t>({4, 2}, 2));
+  const auto model = [&](const auto& x) {
+    const auto stored = weft::eval(weft::quantize<std::uint8_t>(x, scales, 100, 0));
+    return std::tuple(weft::dequantize(stored, 0.5, 3), weft::integer_matmul(stored, weights, 100, 0));
+  };
+  check_traced(true, 0, model, sample({3, 4}));
+}
