@@ -1,8 +1,12 @@
-"""./dev conformance: compares every operator with PyTorch or NumPy. tests/conformance/README.md says how."""
+"""./dev conformance: compares every operator with PyTorch or NumPy, and runs ONNX's node tests.
+
+tests/conformance/README.md says how.
+"""
 
 import argparse
 import re
 import subprocess
+from pathlib import Path
 
 from weft_dev import cmake, deps, shell, test
 
@@ -15,17 +19,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_pattern,
         default="",
         metavar="REGEX",
-        help="spend the cases on the entries that match; one reads sum.axis(float32:3)",
+        help="spend the cases on the entries that match; one reads sum.axis(float32:3) or onnx.test_abs",
     )
+    parser.add_argument("--only", choices=["operators", "onnx"], help="run one of the two parts")
+    parser.add_argument("--refusals", action="store_true", help="list the ONNX tests that are refused, and why")
 
 
 def run(args: argparse.Namespace) -> int:
     folder = test.configure(unity=True)
-    cmake.build(folder, ["conformance_runner"])
-    runner = str(folder / "tests/conformance/conformance_runner")
-    options = [f"--seed={args.seed}", f"--cases={args.cases}", f"--filter={args.filter}"]
-    command = [str(deps.torch_python()), "-m", "weft_dev.conformance_check", *options, runner]
-    return subprocess.run(command, cwd=shell.ROOT / "tools", check=False).returncode
+    options = [f"--seed={args.seed}", f"--filter={args.filter}"]
+
+    def check(python: Path, module: str, program: str, *more: str) -> int:
+        cmake.build(folder, [program])
+        command = [
+            str(python),
+            "-m",
+            f"weft_dev.{module}",
+            *options,
+            *more,
+            str(folder / "tests/conformance" / program),
+        ]
+        return subprocess.run(command, cwd=shell.ROOT / "tools", check=False).returncode
+
+    only = args.only or ("onnx" if "onnx" in args.filter else "operators" if args.filter else None)
+    statuses = []
+    if only != "onnx":
+        statuses.append(check(deps.torch_python(), "conformance_check", "conformance_runner", f"--cases={args.cases}"))
+    if only != "operators":
+        listing = ["--refusals"] if args.refusals else []
+        statuses.append(check(deps.onnxruntime_python(), "conformance_onnx", "onnx_runner", *listing))
+    return int(any(statuses))
 
 
 def _natural(text: str) -> int:

@@ -233,6 +233,26 @@ def take_along_axis(name: str, draw: Draw) -> Case:
     return attempt([x, indices], {"axis": axis}, lambda: np.take_along_axis(x, indices, axis))
 
 
+@reference("scatter")
+def scatter(name: str, draw: Draw) -> Case:
+    x = draw.tame(0, draw.shape(draw.ranks[0], empty=False, most=3000))
+    axis, reduction = draw.axis(x.ndim), draw.integer(0, 4)
+    shape = [draw.pick(extent, draw.integer(1, extent)) for extent in x.shape]
+    shape[axis] = draw.pick(0, 1, 2, 5, 17)
+    indices = draw_indices(draw, 1, draw.part_of(shape, x.ndim), x.shape[axis])
+    updates, options = draw.tame(2, shape), {"axis": axis, "reduction": reduction}
+    if not in_range(indices, x.shape[axis]):
+        return Case([x, indices, updates], None, options)
+    places, result = list(np.indices(shape)), x.copy()
+    places[axis] = np.broadcast_to(indices, shape)
+    if reduction == 0:
+        for update, *place in zip(updates.ravel(), *(along.ravel() for along in places), strict=True):
+            result[tuple(place)] = update
+    else:
+        (np.add, np.multiply, np.maximum, np.minimum)[reduction - 1].at(result, tuple(places), updates)
+    return Case([x, indices, updates], [exactly(result)], options)
+
+
 @reference("embedding")
 def embedding(name: str, draw: Draw) -> Case:
     weight, wrap = draw_tensor(draw, most=5000, empty=False), draw.chance()

@@ -46,6 +46,10 @@ void fill_table() {
   const auto take_along_axis = OF_XY(weft::take_along_axis(x, y, call.integer("axis")));
   entry<In<f32>, In<i64>>("take_along_axis", take_along_axis);
   entry<In<i16, 2>, In<i8, 2>>("take_along_axis", take_along_axis);
+  const auto scatter = OF_XYZ(
+      weft::scatter(x, y, z, call.integer("axis"), static_cast<weft::ScatterReduction>(call.integer("reduction"))));
+  entry<In<f32>, In<i64>, In<f32>>("scatter", scatter);
+  entry<In<i16, 1>, In<i8, 1>, In<i16, 1>>("scatter", scatter);
   const auto embedding = OF_XY(weft::embedding(x, y, {.wrap_negative = call.flag("wrap_negative")}));
   entry<In<f32, 2>, In<i64, 2>>("embedding", embedding);
   entry<In<f16, 2>, In<i32, 0>>("embedding", embedding);
