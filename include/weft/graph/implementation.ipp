@@ -70,6 +70,7 @@
 #include "weft/graph/passes/set_input_shapes.ipp"
 #include "weft/graph/passes/simplify_signs.ipp"
 #include "weft/graph/passes/to_signless.ipp"
+#include "weft/graph/passes/use_integer_kernels.ipp"
 #include "weft/graph/passes/validate.ipp"
 #include "weft/graph/passes/walk.ipp"
 #include "weft/graph/print.ipp"

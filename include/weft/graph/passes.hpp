@@ -40,6 +40,8 @@ bool recognize_batch_norm(Graph& graph);
 bool fold_batch_norm(Graph& graph);
 /// Folds a constant multiply, add or subtract for each channel into the convolution before it.
 bool fold_scale_and_shift(Graph& graph);
+/// Runs what stands between dequantize and quantize nodes on the stored integers, where there are kernels for that.
+bool use_integer_kernels(Graph& graph);
 bool decompose(Graph& graph);
 bool fold_constants(Graph& graph, const FoldOptions& options = {});
 bool reduce_transposes(Graph& graph);

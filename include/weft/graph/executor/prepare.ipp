@@ -35,6 +35,7 @@ Graph prepare_model(Graph graph) {
   passes::remove_dead(graph);
   passes::infer_shapes(graph);
   use_bfloat16_products(graph);
+  passes::use_integer_kernels(graph);
   passes::recognize_batch_norm(graph);
   passes::fold_constants(graph, {.keep_views = true});
   passes::fold_batch_norm(graph);

@@ -96,6 +96,8 @@ inline constexpr NamedPass named_passes[] = {
      plain<passes::fold_batch_norm>},
     {{"fold_scale_and_shift", "folds constant arithmetic on each channel into the convolution before it"},
      plain<passes::fold_scale_and_shift>},
+    {{"use_integer_kernels", "runs what stands between dequantize and quantize on the stored integers"},
+     plain<passes::use_integer_kernels>},
     {{"decompose", "turns 1x1 and transposed convolutions into simpler operators"}, plain<passes::decompose>},
     {{"fold_constants", "evaluates nodes of constants, where that saves memory", fold_options}, fold_constants},
     {{"simplify_signs", "drops or simplifies nodes whose operands have known signs"}, plain<passes::simplify_signs>},
