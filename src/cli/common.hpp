@@ -44,6 +44,10 @@ inline void check_distinct(std::string_view verb, const fs::path& output, const 
   }
 }
 
+inline void check_json_output(std::string_view verb, const fs::path& output) {
+  if (extension_of(output) == ".onnx") detail::fail(verb, "the output is weft's JSON, not ONNX; name it .json");
+}
+
 /// Applies the count as soon as it is parsed.
 inline void add_threads_option(CLI::App& verb) {
   const auto use = [](int threads) {

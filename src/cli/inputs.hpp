@@ -37,9 +37,12 @@ inline bool has_input(const Graph& graph, std::string_view name) {
 /// The arrays that `--input` names: exactly one for each input of a graph.
 class Inputs {
  public:
-  Inputs(std::string_view verb, const Graph& graph, const std::vector<std::string>& arguments);
+  Inputs(std::string_view verb, const Graph& graph, const std::vector<std::string>& arguments,
+         std::string_view option = "--input");
   Inputs(const Inputs&) = delete;
   Inputs& operator=(const Inputs&) = delete;
+
+  const AnyConstant& at(const std::string& name) const { return arrays_.at(name); }
 
   std::vector<NamedInput> named;
   std::vector<fs::path> files;
@@ -48,12 +51,13 @@ class Inputs {
   void read(const Graph& graph, const std::string& argument);
   void add(const std::string& name, const detail::AnyElements& elements);
 
-  std::string_view verb_;
+  std::string_view verb_, option_;
   std::map<std::string, AnyConstant> arrays_;
 };
 
-inline Inputs::Inputs(std::string_view verb, const Graph& graph, const std::vector<std::string>& arguments)
-    : verb_(verb) {
+inline Inputs::Inputs(std::string_view verb, const Graph& graph, const std::vector<std::string>& arguments,
+                      std::string_view option)
+    : verb_(verb), option_(option) {
   for (const std::string& argument : arguments) read(graph, argument);
   for (const auto& [name, array] : arrays_) {
     if (!has_input(graph, name)) detail::fail(verb, detail::in_quotes(name), " is no input: ", describe_inputs(graph));
@@ -61,7 +65,7 @@ inline Inputs::Inputs(std::string_view verb, const Graph& graph, const std::vect
   }
   for (const Port& input : graph.inputs()) {
     if (arrays_.contains(input.name)) continue;
-    detail::fail(verb, "--input gives no ", detail::in_quotes(input.name), ": ", describe_inputs(graph));
+    detail::fail(verb, option, " gives no ", detail::in_quotes(input.name), ": ", describe_inputs(graph));
   }
 }
 
@@ -76,7 +80,8 @@ inline void Inputs::read(const Graph& graph, const std::string& argument) {
   if (split != std::string::npos) return add(argument.substr(0, split), load_npy(path).elements());
 
   if (first_bytes(path, detail::npy_magic.size()) == detail::npy_magic) {
-    if (graph.inputs().size() != 1) detail::fail(verb_, "write --input NAME=", argument, ": ", describe_inputs(graph));
+    if (graph.inputs().size() != 1)
+      detail::fail(verb_, "write ", option_, " NAME=", argument, ": ", describe_inputs(graph));
     add(graph.inputs()[0].name, load_npy(path).elements());
   } else if (extension_of(path) == ".safetensors") {
     const Safetensors file = load_safetensors(path);
@@ -92,7 +97,7 @@ inline void Inputs::read(const Graph& graph, const std::string& argument) {
 
 inline void Inputs::add(const std::string& name, const detail::AnyElements& elements) {
   if (!arrays_.emplace(name, AnyConstant(elements)).second) {
-    detail::fail(verb_, "--input gives ", detail::in_quotes(name), " twice");
+    detail::fail(verb_, option_, " gives ", detail::in_quotes(name), " twice");
   }
 }
 

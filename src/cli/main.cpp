@@ -13,6 +13,7 @@
 #include "draw.hpp"
 #include "info.hpp"
 #include "opt.hpp"
+#include "quantize.hpp"
 #include "run.hpp"
 #include "weft/io/text.hpp"
 
@@ -31,7 +32,8 @@ int main(int argc, char** argv) {
   // Past a limit on file sizes, writing then fails with a message, and the temporary file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
 
-  CLI::App app("Inspects, runs, times, optimises and draws models. A MODEL is an ONNX file or weft's JSON.", "weft");
+  CLI::App app("Inspects, runs, times, optimises, quantizes and draws models. A MODEL is an ONNX file or weft's JSON.",
+               "weft");
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.footer("`weft VERB --help` describes a verb. The exit status is 0, or 2 with one message.");
   app.require_subcommand(0, 1);
@@ -39,6 +41,7 @@ int main(int argc, char** argv) {
   weft::cli::add_run(app);
   weft::cli::add_bench(app);
   weft::cli::add_opt(app);
+  weft::cli::add_quantize(app);
   weft::cli::add_draw(app);
 
   try {

@@ -42,8 +42,7 @@ inline void list_passes() {
 inline void optimise(OptArguments arguments) {
   if (arguments.model.empty()) throw CLI::RequiredError("MODEL");
   if (!arguments.output.empty() && !is_json(arguments.model)) check_distinct("opt", arguments.output, arguments.model);
-  if (extension_of(arguments.output) == ".onnx")
-    detail::fail("opt", "the output is weft's JSON, not ONNX; name it .json");
+  check_json_output("opt", arguments.output);
   if (arguments.passes.empty()) arguments.passes = {"default"};
   Graph graph = load_model(arguments.model);
   const std::vector<passes::PassReport> reports = passes::run(graph, arguments.passes, arguments.options);

@@ -89,12 +89,7 @@ inline std::string label(const std::vector<std::string>& lines) {
   std::vector<std::string> escaped;
   for (const std::string& line : lines) {
     if (line.empty()) continue;
-    std::string& text = escaped.emplace_back();
-    for (const char c : printable(line.substr(0, longest_label_line))) {
-      if (c == '"' || c == '\\') text += '\\';
-      text += c == '&' ? "&amp;" : std::string(1, c);
-    }
-    if (line.size() > longest_label_line) text += "...";
+    escaped.push_back(dot_escaped(line.substr(0, longest_label_line)) + (line.size() > longest_label_line ? "..." : ""));
   }
   return "label=\"" + joined(escaped, "\\n") + "\"";
 }

@@ -58,4 +58,14 @@ inline std::string in_quotes(std::string_view text) {
   return '"' + printable(escaped) + '"';
 }
 
+/// For a quoted string of Graphviz's DOT.
+inline std::string dot_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char c : printable(text)) {
+    if (c == '"' || c == '\\') escaped += '\\';
+    escaped += c == '&' ? "&amp;" : std::string(1, c);
+  }
+  return escaped;
+}
+
 }  // namespace weft::detail::inline WEFT_ISA
