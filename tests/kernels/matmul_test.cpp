@@ -153,6 +153,7 @@ TEST_CASE("products match their twin where the work is cut into blocks") {
       {1, 2100, 21},  {21, 2100, 1},   // deep vectors
       {1, 17'000, 5}, {5, 17'000, 1},  //
       {1, 9, 8300},   {8300, 9, 1},    // wide ones
+      {1, 130, 150},  {1, 1000, 250},  // a row times several panels
       {5, 0, 7},      {0, 3, 7},      {5, 3, 0},
   };
   for_each_seed(3, [&](Random& random) {

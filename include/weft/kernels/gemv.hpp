@@ -1,6 +1,10 @@
 #pragma once
 
+#include <cstdint>
+
 #include "weft/kernels/copy_block.hpp"
+#include "weft/kernels/panels.hpp"
+#include "weft/kernels/tile.hpp"
 #include "weft/simd/memory.hpp"
 #include "weft/simd/native.hpp"
 
@@ -74,6 +78,26 @@ WEFT_NOINLINE void gemv_by_columns(T* y, const T* x, Grid<const T> matrix, Index
   Index col = 0;
   for (; col + together <= cols; col += together) dot_columns<together>(y + col, x, matrix.from(0, col), depth);
   for (; col < cols; ++col) dot_columns<1>(y + col, x, matrix.from(0, col), depth);
+}
+
+/// Whether a constant is worth packing after all: one that stays in L2, as in a recurrent cell or a small network, is
+/// read a quarter faster from aligned panels, whose sums need no folding across lanes.
+template <class T>
+constexpr bool suits_gemv_by_panels(Index depth, Index cols) {
+  return cols >= panel_cols<T> && depth <= gemv_run && depth * cols * Index{sizeof(T)} <= 1024 * 1024;
+}
+
+/// `y` has room for `cols`, rounded up to whole vectors.
+template <class T>
+void gemv_by_panels(T* y, const T* x, const T* panels, Index depth, Index cols) {
+  const Index start = 0;
+  TileJob<T> job = {&x, &start, 1, depth, 0, nullptr, 0, reinterpret_cast<std::uintptr_t>(x), 0, nullptr, 0};
+  const auto finish = Finish<T>::storing(y, 0);
+  for (Index col = 0; col < cols; col += panel_cols<T>) {
+    job.panel = panels + col * depth;
+    job.panel_step = panel_width<T>(col, cols);
+    multiply_any_tile(job, finish, 0, col, 1, job.panel_step);
+  }
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -17,6 +17,18 @@ Grid<const T> matrix_at(const Array& array, const Dims& batch, Index number) {
   return {array.as<const T>() + offset_at(array, batch, 2, number), array.strides().back(1), array.strides().back()};
 }
 
+/// The panels of each matrix of a constant, or null for any other array.
+template <class T>
+const T* cached_panels(const Array& b) {
+  const Dims batch = b.shape().part(0, b.rank() - 2);
+  const Index depth = b.shape().back(1), cols = b.shape().back(), size = depth * padded_cols<T>(cols);
+  return cached_form<T>(b, "matmul", 0, batch.product() * size, [&](T* form) {
+    for (Index entry = 0; entry < batch.product(); ++entry) {
+      pack_panels(form + entry * size, matrix_at<T>(b, batch, entry), depth, cols);
+    }
+  });
+}
+
 /// Multiplies the one row of each `a` by its `b`.
 template <class T>
 void multiply_vectors(const Output<T>& output, const Dims& batch, const Array& vectors, const Array& matrices) {
@@ -25,12 +37,15 @@ void multiply_vectors(const Output<T>& output, const Dims& batch, const Array& v
   const Index depth = matrices.shape().back(1);
   const Index cols = matrices.shape().back();
   const bool by_columns = matrices.strides().back(1) == 1 && (matrices.strides().back() != 1 || cols == 1);
-  const Array b = by_columns ? matrices : with_contiguous_rows<T>(scratch, matrices);
+  const bool is_one_matrix = matrices.count() == depth * cols;
+  const T* packed = is_one_matrix && suits_gemv_by_panels<T>(depth, cols) ? cached_panels<T>(matrices) : nullptr;
+  const Array b = by_columns || packed != nullptr ? matrices : with_contiguous_rows<T>(scratch, matrices);
   const Index entries = batch.product();
 
   const double cycles = 4 * product_cycles<T>(entries, cols, depth);
   const Index shares = ceil_div(threads_for(cycles), entries);
-  const Index block = even_block(cols, lesser(gemv_block, ceil_div(cols, shares)), simd::lanes<T>);
+  const Index block =
+      even_block(cols, lesser(gemv_block, ceil_div(cols, shares)), packed != nullptr ? panel_cols<T> : simd::lanes<T>);
   const Index blocks = ceil_div(cols, block);
   parallel_for(entries * blocks, cycles, [&](Index begin, Index end) {
     Scratch local;
@@ -42,7 +57,9 @@ void multiply_vectors(const Output<T>& output, const Dims& batch, const Array& v
       const Index width = lesser(block, cols - col);
       const T* x = matrix_at<T>(a, batch, entry).data;
       const Grid<const T> matrix = matrix_at<T>(b, batch, entry).from(0, col);
-      if (by_columns) {
+      if (packed != nullptr) {
+        gemv_by_panels(y, x, packed + col * depth, depth, width);
+      } else if (by_columns) {
         gemv_by_columns(y, x, matrix, depth, width);
       } else {
         gemv_by_rows(y, y + block, x, matrix, depth, width);
@@ -68,11 +85,7 @@ void multiply_matrices(const Output<T>& output, const Dims& batch, const Array& 
   const Index rows = right_count == 1 ? outer.product() : outer.back();
 
   const Index packed_size = depth * padded_cols<T>(cols);
-  const T* packed = cached_form<T>(b, "matmul", 0, right_count * packed_size, [&](T* form) {
-    for (Index entry = 0; entry < right_count; ++entry) {
-      pack_panels(form + entry * packed_size, matrix_at<T>(b, right_batch, entry), depth, cols);
-    }
-  });
+  const T* packed = cached_panels<T>(b);
 
   const Index start = 0;
   Blocking<T> blocking(&start, 1, depth, cols);
