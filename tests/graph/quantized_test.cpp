@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/plain_integer_products.hpp"
+#include "support/random_graph.hpp"
 #include "weft/core/quantized.hpp"
 #include "weft/graph/executor.hpp"
 
@@ -28,15 +29,6 @@ using Steps = std::vector<std::string>;
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 constexpr double infinity = std::numeric_limits<double>::infinity();
-
-AnyConstant constant_of(DType type, const Dims& shape, const Reals& values) {
-  REQUIRE(std::ssize(values) == shape.product());
-  weft::detail::AnyElements elements = weft::detail::uninitialized_elements(type, shape);
-  weft::visit_dtype(type, [&]<class T>(T /*tag*/) {
-    weft::detail::convert_run(values.data(), reinterpret_cast<T*>(elements.data), shape.product());
-  });
-  return AnyConstant(std::move(elements));
-}
 
 struct Limits {
   Index low, high;
@@ -74,11 +66,11 @@ class Model {
   Graph graph;
 
   ValueId input(DType type, const Dims& shape, const Reals& values) {
-    inputs_.push_back(constant_of(type, shape, values));
+    inputs_.push_back(support::constant_of(values, shape, type));
     return graph.add_input("x" + std::to_string(inputs_.size()), {type, shape});
   }
   ValueId fixed(DType type, const Dims& shape, const Reals& values) {
-    return graph.add_constant(constant_of(type, shape, values));
+    return graph.add_constant(support::constant_of(values, shape, type));
   }
   ValueId either(Random& random, DType type, const Dims& shape, const Reals& values) {
     return random.one_in(3) ? input(type, shape, values) : fixed(type, shape, values);
