@@ -40,6 +40,8 @@ struct Lowering {
 
 /// Null if there is none.
 const Lowering* find_lowering(std::string_view name);
+/// The same in the domain com.microsoft.
+const Lowering* find_microsoft_lowering(std::string_view name);
 /// Sorted by name.
 std::span<const Lowering* const> all_lowerings();
 

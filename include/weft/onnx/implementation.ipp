@@ -10,6 +10,7 @@
 #include "weft/onnx/lowerings/convolutions.ipp"
 #include "weft/onnx/lowerings/elementwise.ipp"
 #include "weft/onnx/lowerings/indexing.ipp"
+#include "weft/onnx/lowerings/microsoft.ipp"
 #include "weft/onnx/lowerings/movement.ipp"
 #include "weft/onnx/lowerings/norms.ipp"
 #include "weft/onnx/lowerings/products.ipp"

@@ -182,6 +182,7 @@ class Importer {
   /// Null if the operator or one of its attributes is not, all of which it notes.
   const Lowering* supported(const NodeMessage& node, const std::vector<BoundAttribute>& attributes) {
     const Lowering* lowering = node.domain.empty() ? find_lowering(node.op) : nullptr;
+    if (node.domain == "com.microsoft") lowering = find_microsoft_lowering(node.op);
     const Index opset = frames_.back().opset;
     bool is_supported = true;
     const auto note = [&](const std::string& what) {

@@ -5,13 +5,10 @@
 #include "weft/core/quantized.hpp"
 #include "weft/onnx/call.hpp"
 #include "weft/onnx/lowerings/windows.hpp"
+#include "weft/onnx/lowerings/zero_point.hpp"
 
 namespace weft::detail::onnx {
 namespace quantized_ops {
-
-inline Value zero_point(Call& call, std::size_t place, DType type) {
-  return call.optional(place) ? call[place] : call.folder.scalar(type, 0);
-}
 
 /// A scale or zero point of one value with rank 0, and one for each block with a value for each element.
 inline Value parameter(Call& call, Value x, Value given) {
