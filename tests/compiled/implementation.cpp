@@ -3,6 +3,7 @@
 #define WEFT_IMPLEMENTATION
 #include <weft/graph.hpp>
 #include <weft/onnx.hpp>
+#include <weft/quant.hpp>
 
 int main() {
   weft::Graph graph;

@@ -168,6 +168,69 @@ TEST_CASE("a bias that would not fit makes its channel's weight scale grow") {
   CHECK(y[3] / 255e-6 == doctest::Approx(1));
 }
 
+TEST_CASE("a channel whose weights have all but died does not keep its convolution float") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {1, 1, 2}});
+  const ValueId weights = graph.add_constant(constant_of({1e-35, 2}, {2, 1, 1}));
+  graph.add_output("y", graph.add("conv", {x, weights, graph.add_constant(constant_of({0.5, 1}, {2}))}));
+  const AnyConstant sample = constant_of({0, 1}, {1, 1, 2});
+  const Graph quantized = weft::quantize(graph, std::vector{sample});
+  CHECK(count_of(quantized, "integer_conv") == 1);
+  CHECK(largest_difference(run(quantized, sample), constant_of({0.5, 0.5, 1, 3}, {1, 2, 2})) < 1e-4);
+}
+
+TEST_CASE("a bias takes back the mean error of the rounded weights") {
+  // With a scale of 1, the weights 0.25 and -0.25 round to 0, and they meet inputs of 100 and 40.
+  for (const bool is_conv : {false, true}) {
+    Graph graph;
+    const weft::Dims shape = is_conv ? weft::Dims{1, 4, 1} : weft::Dims{1, 4};
+    const ValueId x = graph.add_input("x", {DType::float32, shape});
+    const ValueId bias = graph.add_constant(constant_of({1, 2}, {2}));
+    const ValueId weights = graph.add_constant(is_conv ? constant_of({127, 0.25, 127, -0.25}, {2, 2, 1})
+                                                       : constant_of({127, 0, 0.25, 0, 0, 127, 0, -0.25}, {4, 2}));
+    graph.add_output("y", is_conv ? graph.add("conv", {x, weights, bias}, {{"groups", 2}})
+                                  : graph.add("add", {graph.add("matmul", {x, weights}), bias}));
+    const AnyConstant sample = constant_of({0, 100, 255, 40}, shape);
+    Options options = {Method::min_max};
+    CHECK(weft::reals_of(run(weft::quantize(graph, std::vector{sample}, options), sample)) == weft::Reals{26, 32377});
+    options.configuration.correct_biases = false;
+    CHECK(weft::reals_of(run(weft::quantize(graph, std::vector{sample}, options), sample)) == weft::Reals{1, 32387});
+  }
+}
+
+TEST_CASE("a light operator beside float ones stays float, unless the configuration says otherwise") {
+  support::Random random(3);
+  Graph graph;
+  const auto dense = [&](ValueId x) {
+    return graph.add("matmul", {x, graph.add_constant(random_constant(random, {8, 8}))});
+  };
+  const ValueId hidden = dense(graph.add_input("x", {DType::float32, {4, 8}}));
+  const ValueId gated = dense(graph.add("multiply", {hidden, graph.add("tanh", {hidden})}));
+  graph.add_output("y", graph.add("softmax", {graph.add("subtract", {gated, dense(gated)})}));
+  const std::vector samples = {random_constant(random, {4, 8})};
+  Report report;
+  Options options = {.report = &report};
+  CHECK(count_of(weft::quantize(graph, samples, options), "quantize") == 2);
+  CHECK(to_string(report) == doctest::Contains("multiply: an operand is float"));
+  CHECK(to_string(report) == doctest::Contains("subtract: only float operators use it"));
+  options.configuration.only_between_integers.clear();
+  weft::quantize(graph, samples, options);
+  CHECK(std::ranges::count(report.layers, true, &Report::Layer::is_quantized) == 5);
+}
+
+TEST_CASE("a mask that is an input is not rounded") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {1, 3}});
+  const ValueId scores = graph.add("matmul", {x, graph.add_constant(constant_of({1, 0, 0, 0, 1, 0, 0, 0, 1}, {3, 3}))});
+  graph.add_output("y",
+                   graph.add("softmax", {graph.add("add", {scores, graph.add_input("mask", {DType::float32, {3}})})}));
+  const AnyConstant ones = constant_of({1, 1, 1}, {1, 3});
+  const Graph quantized =
+      weft::quantize(graph, std::vector<Batch>{{{"x", ones}, {"mask", constant_of({0, 0, 0}, {3})}}});
+  const std::vector inputs = {ones, constant_of({0, -1e9, 0}, {3})};
+  CHECK(weft::reals_of(weft::evaluate(quantized, inputs)[0]) == weft::Reals{0.5, 0, 0.5});
+}
+
 TEST_CASE("a mask's fill value keeps the scores float, even if no sample is masked") {
   Graph graph;
   const ValueId scores = graph.add_input("x", {DType::float32, {3}});
@@ -175,7 +238,9 @@ TEST_CASE("a mask's fill value keeps the scores float, even if no sample is mask
   const ValueId fill =
       graph.add("multiply", {graph.add_cast(hidden, DType::float32), graph.add_scalar(DType::float32, -1e30)});
   graph.add_output("y", graph.add("softmax", {graph.add("add", {scores, fill})}));
-  const Graph quantized = weft::quantize(graph, std::vector{constant_of({0, 1, 2}, {3})});
+  Options everywhere;
+  everywhere.configuration.only_between_integers.clear();
+  const Graph quantized = weft::quantize(graph, std::vector{constant_of({0, 1, 2}, {3})}, everywhere);
   CHECK(weft::reals_of(run(quantized, constant_of({1, -6, 1}, {3}))) == weft::Reals{0.5, 0, 0.5});
 }
 
@@ -234,6 +299,32 @@ TEST_CASE("dynamic quantization needs no samples, and a row does not depend on t
   CHECK(error_of(quantized, graph, ids) < 0.02);
   const weft::Reals alone = weft::reals_of(run(quantized, constant_of({7}, {1}, DType::int64)));
   CHECK(std::equal(alone.begin(), alone.end(), weft::reals_of(run(quantized, ids)).begin()));
+}
+
+TEST_CASE("a dynamic matmul scales each row and column, and adds its bias in the same step") {
+  support::Random random(4);
+  for (const weft::Dims& shape : {weft::Dims{16}, {1, 16}, {7, 16}, {2, 9, 16}}) {
+    for (const weft::Index columns : {64, 150}) {
+      // Each row's and column's largest magnitude is 127 times a power of two, so nothing is rounded.
+      const auto exact = [&](const weft::Dims& extents, weft::Index step, weft::Index lines) {
+        weft::Reals values;
+        for (weft::Index at = 0; at < extents.product(); ++at) {
+          const weft::Index depth = step == 1 ? at / lines : at % step;
+          const weft::Index stored = depth == 3 ? -127 : random.between(-127, 127);
+          values.push_back(std::ldexp(static_cast<double>(stored), -static_cast<int>(at / step % lines % 3)));
+        }
+        return constant_of(values, extents);
+      };
+      Graph graph;
+      const ValueId x = graph.add_input("x", {DType::float32, shape});
+      const ValueId product = graph.add("matmul", {x, graph.add_constant(exact({16, columns}, 1, columns))});
+      graph.add_output("y", graph.add("add", {graph.add_constant(exact({columns}, 1, columns)), product}));
+      const Graph quantized = weft::quantize_dynamic(graph);
+      CHECK(count_of(quantized, "rescale_each") == 1);
+      CHECK(count_of(quantized, "add") == 0);
+      CHECK(error_of(quantized, graph, exact(shape, 16, shape.product())) == 0);
+    }
+  }
 }
 
 TEST_CASE("the integer kernels give what dequantize, the float operator and quantize give, within one step") {

@@ -30,7 +30,10 @@ struct Calibration {
   Method method = Method::min_max;
 };
 
-/// Runs the batches through the graph. It refuses batches that are missing, misshapen or hold no finite number.
+/// Refuses batches that are missing, misshapen or hold no finite number.
+void check_samples(const Graph& graph, std::span<const Batch> batches);
+
+/// Checks the batches, and runs them through the graph.
 Calibration calibrate(const Graph& graph, std::span<const Batch> batches, const Configuration& configuration = {},
                       Method method = Method::min_max, const Progress& progress = {});
 

@@ -4,12 +4,12 @@
 #include <string>
 
 #include "weft/graph/evaluate.hpp"
+#include "weft/quant/bias_correction.hpp"
 #include "weft/quant/calibration.hpp"
 
 namespace weft::quant {
-namespace calibrating {
 
-inline void check_samples(const Graph& graph, std::span<const Batch> batches) {
+void check_samples(const Graph& graph, std::span<const Batch> batches) {
   if (batches.empty()) detail::fail("quantize", "there are no samples to calibrate with");
   std::vector<Statistics> seen(graph.inputs().size());
   for (std::size_t number = 0; number < batches.size(); ++number) {
@@ -26,8 +26,6 @@ inline void check_samples(const Graph& graph, std::span<const Batch> batches) {
   const auto is_empty = [](const Statistics& input) { return input.moments.count == 0; };
   if (!seen.empty() && std::ranges::all_of(seen, is_empty)) detail::fail("quantize", "the samples are empty");
 }
-
-}  // namespace calibrating
 
 std::vector<AnyConstant> inputs_from(const Graph& graph, std::span<const Batch> batches, std::size_t number) {
   const std::string where = "quantize: batch " + std::to_string(number);
@@ -48,7 +46,7 @@ std::vector<AnyConstant> inputs_from(const Graph& graph, std::span<const Batch> 
 
 Calibration calibrate(const Graph& graph, std::span<const Batch> batches, const Configuration& configuration,
                       Method method, const Progress& progress) {
-  calibrating::check_samples(graph, batches);
+  check_samples(graph, batches);
   std::vector<bool> is_needed(graph.size());
   for (ValueId id = 0; id < graph.size(); ++id) {
     if (!configuration.needs_statistics.contains(graph[id].op)) continue;
@@ -57,6 +55,10 @@ Calibration calibrate(const Graph& graph, std::span<const Batch> batches, const 
   }
 
   Calibration calibration = {std::vector<Statistics>(graph.size()), method};
+  for (const GraphNode& node : graph.nodes()) {
+    const std::optional<std::size_t> axis = detail::summed_axis(graph, node);
+    if (axis && configuration.correct_biases) calibration.values[node.inputs[0]].axis = axis;
+  }
   for (std::size_t number = 0; number < batches.size(); ++number) {
     evaluate(graph, inputs_from(graph, batches, number), [&](ValueId id, const AnyConstant& value) {
       const bool is_constant = graph[id].op == "const";

@@ -60,9 +60,14 @@ struct Configuration {
   std::map<std::string, Handler, std::less<>> handlers;
   /// The operators whose operands and results are measured.
   std::set<std::string, std::less<>> needs_statistics;
+  /// The operators that gain too little to be worth a conversion. Each stays float if an operand comes from a float
+  /// operator, or if only float operators use its result.
+  std::set<std::string, std::less<>> only_between_integers;
   std::vector<Override> overrides;
   /// For a value that was not measured, or had no finite sample.
   std::optional<Range> default_range;
+  /// Takes the mean error that the rounded weights cause on the samples off each bias.
+  bool correct_biases = true;
 
   /// Sets an operator's handler, and has its values measured.
   void handle(std::string_view op, Handler handler);

@@ -98,6 +98,8 @@ Configuration::Configuration(const ConfigurationOptions& options)
   handle("clamp", clamp);
   for (const std::string_view op : detail::picking_by_position) handle(op, storage);
   for (const std::string_view op : detail::picking_by_order) handle(op, storage);
+  only_between_integers = needs_statistics;
+  for (const char* op : {"conv", "matmul"}) only_between_integers.erase(op);
 }
 
 }  // namespace weft::quant

@@ -24,7 +24,8 @@ inline void check_parameters(const Parameters& parameters, DType storage) {
   const bool scales_fit = (parameters.axis || parameters.scales.size() == 1) &&
                           std::ranges::all_of(parameters.scales, [](float s) { return std::isnormal(s) && s > 0; });
   if (!scales_fit) detail::fail("quantize", "give one positive scale, or one for each position along an axis");
-  if (parameters.zero_point < detail::lowest_stored(storage) || parameters.zero_point > detail::highest_stored(storage)) {
+  if (parameters.zero_point < detail::lowest_stored(storage) ||
+      parameters.zero_point > detail::highest_stored(storage)) {
     detail::fail("quantize", "the zero point ", parameters.zero_point, " does not fit ", storage);
   }
 }
@@ -221,10 +222,12 @@ bool ConstraintGraph::run_explicit_scale(Id constraint) {
   std::optional<Fact<Parameters>> known = vertices_[bias].metadata.parameters;
   if (known && known->source == constraint) known.reset();
   if (input && weight && !input->parameters.axis) {
-    Parameters product = {weight->parameters.scales, 0, weight->parameters.axis ? std::optional<std::size_t>(0) : std::nullopt};
+    Parameters product = {weight->parameters.scales, 0,
+                          weight->parameters.axis ? std::optional<std::size_t>(0) : std::nullopt};
     for (float& scale : product.scales) scale *= input->parameters.scales[0];
     const auto is_usable = [](float scale) { return std::isnormal(scale); };
-    if (std::ranges::all_of(product.scales, is_usable)) merge_parameters(known, {product, Salience::required, constraint});
+    if (std::ranges::all_of(product.scales, is_usable))
+      merge_parameters(known, {product, Salience::required, constraint});
   }
   if (known == vertices_[bias].metadata.parameters) return false;
   vertices_[bias].metadata.parameters = std::move(known);

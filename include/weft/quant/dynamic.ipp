@@ -18,12 +18,16 @@ using namespace quant;
 class Rewriter {
  public:
   Rewriter(Rebuilder& rebuilder, const Graph& original)
-      : rebuilder_(rebuilder), original_(original), graph_(rebuilder.graph) {}
+      : rebuilder_(rebuilder), original_(original), graph_(rebuilder.graph), uses_(count_uses(original)) {}
 
   /// What the report says of the node.
   std::pair<bool, std::string> rewrite(ValueId id) {
     const GraphNode& node = original_[id];
-    const bool is_lookup = node.is("embedding") || (node.is("gather") && node.attributes.integers("axes") == Integers{0});
+    if (const ValueId sum = with_bias(id); sum != no_value) {
+      rebuilder_.replace(id, sum);
+      return {true, "the bias of a quantized matmul"};
+    }
+    const bool is_lookup = detail::is_lookup(node);
     if (!node.is("matmul") && !is_lookup) return keep(id, "only matmuls and embeddings are quantized without samples");
 
     // Exporters may transpose a table that an embedding shares, which then cannot be folded.
@@ -39,10 +43,10 @@ class Rewriter {
     if (stored.empty()) return keep(id, "a constant is not finite");
     if (is_lookup) {
       rebuilder_.replace(id, look_up(id, stored));
-      return {true, "int8 with a scale for each row"};
+      return {true, "int8 axis 0"};
     }
     rebuilder_.replace(id, multiply(id, stored, is_turned));
-    return {true, "int8 with a scale for each row of the input and each column of the weights"};
+    return {true, "uint8 by row at run time, int8 axis 1"};
   }
 
  private:
@@ -90,10 +94,10 @@ class Rewriter {
     const ValueId x = rebuilder_[id];
     const auto number = [&](double value) { return graph_.add_scalar(DType::float32, value); };
     const Attributes last_axis = {{"axes", Integers{-1}}, {"keepdims", true}};
-    const ValueId largest =
-        graph_.add("maximum", {graph_.add("max", {x}, last_axis), graph_.add("negate", {graph_.add("min", {x}, last_axis)})});
-    const ValueId scales = graph_.add("maximum", {graph_.add("divide", {largest, number(INT8_MAX)}),
-                                                  number(std::numeric_limits<float>::min())});
+    const ValueId largest = graph_.add(
+        "maximum", {graph_.add("max", {x}, last_axis), graph_.add("negate", {graph_.add("min", {x}, last_axis)})});
+    const ValueId scales = graph_.add(
+        "maximum", {graph_.add("divide", {largest, number(INT8_MAX)}), number(std::numeric_limits<float>::min())});
     // The dot-product instructions take one unsigned operand.
     const ValueId zero_point = graph_.add_scalar(DType::uint8, 128);
     return entry->second = {graph_.add("quantize", {x, scales, zero_point}, {{"axis", 0}}), scales, zero_point};
@@ -107,13 +111,32 @@ class Rewriter {
                                      .inputs = {rows.stored, weights, rows.zero_point, stored[2]},
                                      .attributes = {{"wide", wide}},
                                      .name = original_[id].name});
-    const ValueId zero = graph_.add_scalar(graph_.type_of(sums).type, 0);
+    if (!wide) return graph_.add("rescale_each", {sums, stored[1], rows.scales, graph_.add_scalar(DType::float32, 0)});
+    const ValueId zero = graph_.add_scalar(DType::int64, 0);
     return graph_.add("multiply", {graph_.add("dequantize", {sums, stored[1], zero}, {{"axis", -1}}), rows.scales});
+  }
+
+  /// Makes a constant that is added to a quantized matmul part of its last step. `no_value` for any other node.
+  ValueId with_bias(ValueId id) {
+    const GraphNode& node = original_[id];
+    for (std::size_t side = 0; node.is("add") && side < 2; ++side) {
+      const ValueId product = node.inputs[side];
+      const ValueId bias = node.inputs[1 - side];
+      if (!original_[product].is("matmul") || uses_[product] != 1 || original_[bias].op != "const" ||
+          !graph_[rebuilder_[product]].is("rescale_each")) {
+        continue;
+      }
+      std::vector<ValueId> operands = graph_[rebuilder_[product]].inputs;
+      operands.back() = rebuilder_[bias];
+      return graph_.add({.op = "rescale_each", .inputs = std::move(operands), .name = node.name});
+    }
+    return no_value;
   }
 
   Rebuilder& rebuilder_;
   const Graph& original_;
   Graph& graph_;
+  std::vector<std::uint32_t> uses_;
   std::map<std::pair<ValueId, std::size_t>, std::vector<ValueId>> matrices_;
   std::map<ValueId, Rows> rows_;
 };
@@ -125,7 +148,8 @@ std::vector<quant::Report::Layer> rewrite_dynamically(Rebuilder& rebuilder, cons
   std::vector<quant::Report::Layer> layers;
   for (ValueId id = 0; id < graph.size(); ++id) {
     auto [is_quantized, remark] = rewriter.rewrite(id);
-    if (is_float_layer(graph[id])) layers.push_back({id, graph[id].op, graph[id].name, is_quantized, std::move(remark)});
+    if (is_float_layer(graph[id]))
+      layers.push_back({id, graph[id].op, graph[id].name, is_quantized, std::move(remark)});
   }
   for (const Port& output : graph.outputs()) {
     rebuilder.graph.add_output(output.name, rebuilder[output.value], output.is_unsigned);

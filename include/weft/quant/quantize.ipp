@@ -112,17 +112,20 @@ Graph quant::prepare(Graph graph) {
   return graph;
 }
 
-Graph quantize(const Graph& graph, const std::vector<quant::Batch>& calibration_batches, const quant::Options& options) {
+Graph quantize(const Graph& graph, const std::vector<quant::Batch>& calibration_batches,
+               const quant::Options& options) {
   const Graph prepared = quant::prepare(graph);
   const quant::Calibration calibration =
       quant::calibrate(prepared, calibration_batches, options.configuration, options.method, options.progress);
   Rebuilder rebuilder(prepared);
-  auto layers = detail::rewrite_statically(rebuilder, prepared, quant::solve(prepared, calibration, options.configuration));
+  auto layers =
+      detail::rewrite_statically(rebuilder, prepared, quant::solve(prepared, calibration, options.configuration));
   return detail::quantizing::finish(prepared, rebuilder, std::move(layers), calibration_batches, options.report);
 }
 
 Graph quantize_dynamic(const Graph& graph, const quant::DynamicOptions& options) {
   const Graph prepared = quant::prepare(graph);
+  if (!options.samples.empty()) quant::check_samples(prepared, options.samples);
   Rebuilder rebuilder(prepared);
   auto layers = detail::rewrite_dynamically(rebuilder, prepared);
   return detail::quantizing::finish(prepared, rebuilder, std::move(layers), options.samples, options.report);

@@ -23,6 +23,15 @@ std::vector<quant::Report::Layer> rewrite_dynamically(Rebuilder& rebuilder, cons
 std::vector<ValueId> add_stored(Graph& graph, const AnyConstant& constant, const quant::QuantizedType& type,
                                 const std::string& name);
 
+/// That dequantize.
+ValueId add_rounded(Graph& graph, const AnyConstant& constant, const quant::QuantizedType& type,
+                    const std::string& name);
+
+/// Whether it takes whole rows of its first operand.
+inline bool is_lookup(const GraphNode& node) {
+  return node.is("embedding") || (node.is("gather") && node.attributes.integers("axes") == Integers{0});
+}
+
 /// Whether a report lists the node.
 inline bool is_float_layer(const GraphNode& node) {
   return is_floating(node.result.type) && find_operation(node.op) != nullptr && !has_role(node, Role::view);

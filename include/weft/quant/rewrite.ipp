@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -28,18 +30,15 @@ class Rewriter {
         graph_(graph),
         nodes_(solution.nodes),
         constraints_(solution.constraints),
+        corrected_biases_(solution.corrected_biases),
         operators_(graph.size()),
         is_stored_(graph.size()),
         rounded_(graph.size(), no_value) {}
 
   std::vector<Report::Layer> rewrite() {
     for (ValueId id = 0; id < graph_.size(); ++id) note_anchors(id);
-    for (ValueId id = 0; id < graph_.size(); ++id) {
-      if (nodes_[id].is_overridden) is_stored_[id] = true;
-      for (const Id anchor : nodes_[id].operands) {
-        if (sees_integers(anchor)) is_stored_[constraints_[anchor].value] = true;
-      }
-    }
+    for (ValueId id = 0; id < graph_.size(); ++id) check_operands(id);
+    for (auto id = static_cast<ValueId>(graph_.size()); id-- > 0;) check_users(id);
     std::vector<Report::Layer> layers;
     for (ValueId id = 0; id < graph_.size(); ++id) {
       copy(id);
@@ -84,10 +83,42 @@ class Rewriter {
     }
   }
 
-  bool sees_integers(Id anchor) const {
-    return anchor != no_id && constraints_[anchor].rule != Rule::expressed_only &&
-           operators_[nodes_[constraints_[anchor].node].leader].is_quantized() &&
-           !nodes_[constraints_[anchor].value].is_merged;
+  bool may_stay_float(ValueId id) const {
+    return nodes_[id].needs_integer_neighbours && !nodes_[id].is_overridden &&
+           operators_[nodes_[id].leader].is_quantized();
+  }
+
+  void check_operands(ValueId id) {
+    const auto is_float = [&](Id anchor) {
+      if (!is_quantized(anchor)) return false;
+      const ValueId value = constraints_[anchor].value;
+      return graph_[value].op != "const" && !nodes_[value].is_overridden &&
+             !operators_[nodes_[value].leader].is_quantized();
+    };
+    if (may_stay_float(id) && std::ranges::any_of(nodes_[id].operands, is_float)) {
+      operators_[nodes_[id].leader].obstacle = "an operand is float";
+    }
+  }
+
+  /// Its users have had their turn. A table is stored as integers whoever uses its rows, for its size.
+  void check_users(ValueId id) {
+    const GraphNode& node = graph_[id];
+    if (nodes_[id].is_overridden) is_stored_[id] = true;
+    if (may_stay_float(id) && !is_stored_[id] && !(is_lookup(node) && graph_[node.inputs[0]].op == "const")) {
+      operators_[nodes_[id].leader].obstacle = "only float operators use it";
+    }
+    for (const Id anchor : nodes_[id].operands) {
+      if (is_quantized(anchor)) is_stored_[constraints_[anchor].value] = true;
+    }
+  }
+
+  bool is_quantized(Id operand) const {
+    return operand != no_id && constraints_[operand].rule != Rule::expressed_only &&
+           operators_[nodes_[constraints_[operand].node].leader].is_quantized();
+  }
+
+  bool sees_integers(Id operand) const {
+    return is_quantized(operand) && !nodes_[constraints_[operand].value].is_merged;
   }
 
   /// The value after a trip through its quantized type.
@@ -112,8 +143,10 @@ class Rewriter {
     const GraphNode& node = graph_[constraints_[anchor].value];
     const QuantizedType& type = *constraints_.selected(anchor);
     const bool is_bias = nodes_[constraints_[anchor].node].leader != constraints_[anchor].node;
-    const AnyConstant value = is_bias ? graph_passes::reshaped(node.value, {node.value.size()}) : node.value;
-    return rebuilder_.graph.add("dequantize", add_stored(rebuilder_.graph, value, type, node.name), axis_of(type));
+    const auto corrected = corrected_biases_.find(anchor);
+    const AnyConstant& value = corrected == corrected_biases_.end() ? node.value : corrected->second;
+    return add_rounded(rebuilder_.graph, is_bias ? graph_passes::reshaped(value, {value.size()}) : value, type,
+                       node.name);
   }
 
   void copy(ValueId id) {
@@ -138,6 +171,7 @@ class Rewriter {
   const Graph& graph_;
   const std::vector<Solution::Node>& nodes_;
   const ConstraintGraph& constraints_;
+  const std::map<Id, AnyConstant>& corrected_biases_;
   std::vector<Operator> operators_;
   std::vector<bool> is_stored_;
   std::vector<ValueId> rounded_;
@@ -151,6 +185,11 @@ std::vector<ValueId> add_stored(Graph& graph, const AnyConstant& constant, const
   AnyConstant stored = graph_passes::compute("quantize", {constant, graph[scale].value, graph[zero_point].value},
                                              static_rewrite::axis_of(type));
   return {graph.add_constant(std::move(stored), name), scale, zero_point};
+}
+
+ValueId add_rounded(Graph& graph, const AnyConstant& constant, const quant::QuantizedType& type,
+                    const std::string& name) {
+  return graph.add("dequantize", add_stored(graph, constant, type, name), static_rewrite::axis_of(type));
 }
 
 std::vector<quant::Report::Layer> rewrite_statically(Rebuilder& rebuilder, const Graph& graph,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "weft/quant/calibration.hpp"
@@ -18,10 +19,14 @@ struct Solution {
     /// Whether its one user is a bias, relu or clamp that becomes part of it, so that its own result is never stored.
     bool is_merged = false;
     bool is_overridden = false;
+    /// See `Configuration::only_between_integers`.
+    bool needs_integer_neighbours = false;
   };
 
   ConstraintGraph constraints;
   std::vector<Node> nodes;
+  /// By operand anchor. See `Configuration::correct_biases`.
+  std::map<Id, AnyConstant> corrected_biases = {};
 };
 
 /// Builds the constraint graph and propagates it. Where a bias would not fit, its channel's weight scale then grows.

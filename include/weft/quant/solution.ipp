@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string>
 #include <utility>
 
 #include "weft/core/quantized.hpp"
 #include "weft/graph/passes/picking.hpp"
+#include "weft/quant/bias_correction.hpp"
 #include "weft/quant/solution.hpp"
 
 namespace weft::quant {
@@ -99,7 +101,8 @@ class Builder {
   void add_anchors(ValueId id) {
     const GraphNode& node = graph_[id];
     Solution::Node& own = solution_.nodes[id];
-    for (const ValueId operand : node.operands()) own.operands.push_back(add_operand(id, node.op, own.operands.size(), operand));
+    for (const ValueId operand : node.operands())
+      own.operands.push_back(add_operand(id, node.op, own.operands.size(), operand));
     if (!is_floating(node.result.type) || own.is_merged) return;
     own.result = add_result(id);
 
@@ -109,6 +112,7 @@ class Builder {
     Anchors anchors = {graph_, leader, constraints_, solution_.nodes[own.leader].operands, own.result};
     if (own.leader != id) anchors.operands.push_back(own.operands[own.operands[0] == no_id ? 1 : 0]);
     handler->second(anchors);
+    own.needs_integer_neighbours = configuration_.only_between_integers.contains(leader.op);
 
     if (!(node.is("relu") || node.is("clamp")) || uses_[node.inputs[0]] != 1) return;
     Solution::Node& producer = solution_.nodes[node.inputs[0]];
@@ -122,10 +126,12 @@ class Builder {
     for (ValueId id = 0; id < graph_.size(); ++id) {
       if (results_[id].empty()) continue;
       const Statistics& measured = calibration_.values[id];
-      const std::optional<Range> whole = measured.moments.count > 0 ? measured.moments.range() : configuration_.default_range;
+      const std::optional<Range> whole =
+          measured.moments.count > 0 ? measured.moments.range() : configuration_.default_range;
       const std::optional<Range> clipped = whole ? std::optional(measured.histogram.best_range(*whole, 256)) : whole;
       for (const Id anchor : results_[id]) {
-        if (whole && !solution_.nodes[id].is_merged) constraints_.require_range(anchor, *clipped, Salience::measured, whole);
+        if (whole && !solution_.nodes[id].is_merged)
+          constraints_.require_range(anchor, *clipped, Salience::measured, whole);
         if (graph_.type_of(id).type != DType::float32) {
           constraints_.disable(anchor, every_candidate, "only float32 is quantized");
         } else if (is_masked[id]) {
@@ -138,7 +144,8 @@ class Builder {
   }
 
   std::vector<ValueId> values_meant_by(const Override& given) const {
-    if (const auto* id = std::get_if<ValueId>(&given.value)) return std::vector<ValueId>(*id < graph_.size() ? 1 : 0, *id);
+    if (const auto* id = std::get_if<ValueId>(&given.value))
+      return std::vector<ValueId>(*id < graph_.size() ? 1 : 0, *id);
     const auto& name = std::get<std::string>(given.value);
     std::vector<ValueId> values;
     for (const Port& output : graph_.outputs()) {
@@ -187,18 +194,41 @@ inline void fit_biases(const Graph& graph, ConstraintGraph& constraints) {
     const Id weight = constraints[id].incoming[1];
     const Vertex& bias = constraints[constraints[id].outgoing[0]];
     const std::optional<QuantizedType>& input = constraints.selected(constraints[id].incoming[0]);
-    if (!bias.metadata.selected || !input || !constraints.selected(weight) || graph[bias.value].op != "const") continue;
-    // The margin is for the rounding of the scales.
-    const double most = static_cast<double>(detail::highest_stored(bias.metadata.selected->storage)) * (1 - 0x1p-20);
+    if (!input || !constraints.selected(weight) || graph[bias.value].op != "const") continue;
+    // It has no type yet if the product of the scales is too small for a float, as in a channel that training let die.
+    const DType storage = bias.metadata.selected ? bias.metadata.selected->storage : DType::int32;
+    // The margins are for the rounding of the scales.
+    const double most = static_cast<double>(detail::highest_stored(storage)) * (1 - 0x1p-20);
+    constexpr double least_step = 2.0 * std::numeric_limits<float>::min();
     Parameters grown = constraints.selected(weight)->parameters;
     const Reals values = reals_of(graph[bias.value].value);
     for (std::size_t channel = 0; channel < values.size(); ++channel) {
       float& scale = grown.scales[channel % grown.scales.size()];
-      scale = std::max(scale, static_cast<float>(std::abs(values[channel]) / most / input->parameters.scales[0]));
+      const double step = std::isfinite(values[channel]) ? std::max(std::abs(values[channel]) / most, least_step) : 0;
+      scale = std::max(scale, static_cast<float>(step / input->parameters.scales[0]));
     }
-    if (grown != constraints.selected(weight)->parameters) constraints.require_parameters(weight, grown, Salience::required);
+    if (grown != constraints.selected(weight)->parameters)
+      constraints.require_parameters(weight, grown, Salience::required);
   }
   constraints.propagate();
+}
+
+inline void correct_biases(const Graph& graph, const Calibration& calibration, Solution& solution) {
+  const ConstraintGraph& constraints = solution.constraints;
+  for (Id id = 0; id < constraints.size(); ++id) {
+    if (constraints[id].kind != Vertex::Kind::propagate_explicit_scale) continue;
+    const Vertex& weight = constraints[constraints[id].incoming[1]];
+    const Id bias = constraints[id].outgoing[0];
+    const GraphNode& product = graph[weight.node];
+    const GraphNode& given = graph[constraints[bias].value];
+    const Statistics& input = calibration.values[product.inputs[0]];
+    if (!constraints.selected(bias) || !weight.metadata.selected || given.op != "const" || input.channels.empty() ||
+        input.axis != detail::summed_axis(graph, product)) {
+      continue;
+    }
+    solution.corrected_biases[bias] =
+        detail::corrected_bias(graph, product, *weight.metadata.selected, input.channels, given.value);
+  }
 }
 
 }  // namespace anchoring
@@ -207,6 +237,7 @@ Solution solve(const Graph& graph, const Calibration& calibration, const Configu
   if (calibration.values.size() != graph.size()) detail::fail("quantize", "the calibration is of another graph");
   Solution solution = anchoring::Builder(graph, calibration, configuration).build();
   anchoring::fit_biases(graph, solution.constraints);
+  if (configuration.correct_biases) anchoring::correct_biases(graph, calibration, solution);
   return solution;
 }
 

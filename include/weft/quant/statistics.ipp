@@ -65,7 +65,8 @@ Range Histogram::best_range(Range whole, Index levels) const {
     double total = 0;
     for (std::size_t bin = 0; bin < bins; ++bin) {
       if (counts_[bin] == 0) continue;
-      const double middle = std::clamp(((static_cast<double>(bin) + 0.5) * 2 / bins - 1) * reach_, whole.low, whole.high);
+      const double middle =
+          std::clamp(((static_cast<double>(bin) + 0.5) * 2 / bins - 1) * reach_, whole.low, whole.high);
       const double clipped = middle - std::clamp(middle, range.low, range.high);
       total += counts_[bin] * (clipped * clipped + step * step / 12);
     }
@@ -96,7 +97,8 @@ void Statistics::add(const AnyConstant& batch, bool with_histogram) {
   if (with_histogram) histogram.add(values, std::max(-moments.min, moments.max));
   if (!axis) return;
 
-  const auto count = static_cast<std::size_t>(batch.shape()[detail::checked_axis("quantize", static_cast<Index>(*axis), batch.rank())]);
+  const auto count = static_cast<std::size_t>(
+      batch.shape()[detail::checked_axis("quantize", static_cast<Index>(*axis), batch.rank())]);
   if (!channels.empty() && channels.size() != count) detail::fail("quantize", "the batches differ along axis ", *axis);
   channels.resize(count);
   const AnyConstant by_channel =

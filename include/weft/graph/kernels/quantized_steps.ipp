@@ -105,9 +105,61 @@ struct Requantize : StepToBytes {
     return simd::first_lane(trouble < Sums{}) >= n;
   }
 
-  static void run(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes, Index rows, Index cols) {
+  static void run(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes, Index rows,
+                  Index cols) {
     if (static_cast<const Requantize*>(state)->round_tile(inputs, out, out_row_bytes, rows, cols)) return;
-    ElementLoop<Requantize, std::int32_t, std::int32_t, float, float>::run(state, inputs, out, out_row_bytes, rows, cols);
+    ElementLoop<Requantize, std::int32_t, std::int32_t, float, float>::run(state, inputs, out, out_row_bytes, rows,
+                                                                           cols);
+  }
+};
+
+/// From the sums of a product whose rows and columns each have a scale.
+struct Rescale : Elementwise {
+  static constexpr int cost = 4;
+  static constexpr DType input(DType /*promoted*/) { return DType::float32; }
+
+  WEFT_INLINE Floats operator()(Floats sums, Floats column_scale, Floats row_scale, Floats bias) const {
+    return simd::mul_add(sums * column_scale, row_scale, bias);
+  }
+
+  /// Four vectors of each row at a time, whose scales and bias stay in registers. The general loop does the rest.
+  static void run(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes, Index rows,
+                  Index cols) {
+    const Stream sums = inputs[0];
+    const Stream row_scales = inputs[2];
+    const bool is_tile = !sums.repeated && row_scales.repeated && inputs[1].row_bytes == 0 && inputs[3].row_bytes == 0;
+    const Index whole = is_tile ? cols - cols % (4 * n) : 0;
+    for (Index col = 0; col < whole; col += 4 * n) {
+      const auto parameter = [col](const Stream& stream, Index vector) WEFT_INLINE_LAMBDA {
+        const auto* from = reinterpret_cast<const float*>(stream.data);
+        return stream.repeated ? simd::splat(*from) : simd::load(from + col + vector * n);
+      };
+      Floats scales[4], bias[4];
+      WEFT_UNROLL
+      for (Index v = 0; v < 4; ++v) {
+        scales[v] = parameter(inputs[1], v);
+        bias[v] = parameter(inputs[3], v);
+      }
+      for (Index row = 0; row < rows; ++row) {
+        const auto* from = reinterpret_cast<const std::int32_t*>(sums.data + row * sums.row_bytes) + col;
+        const Floats row_scale =
+            simd::splat(*reinterpret_cast<const float*>(row_scales.data + row * row_scales.row_bytes));
+        Floats reals[4];
+        WEFT_UNROLL
+        for (Index v = 0; v < 4; ++v) {
+          reals[v] = Rescale{}(simd::convert_in_range<float>(simd::load(from + v * n)), scales[v], row_scale, bias[v]);
+        }
+        WEFT_UNROLL
+        for (Index v = 0; v < 4; ++v)
+          simd::store(reinterpret_cast<float*>(out + row * out_row_bytes) + col + v * n, reals[v]);
+      }
+    }
+    if (whole == cols) return;
+    const Index skipped = whole * Index{sizeof(float)};
+    Stream rest[] = {inputs[0], inputs[1], inputs[2], inputs[3]};
+    for (Stream& stream : rest) stream.data += stream.repeated ? 0 : skipped;
+    ElementLoop<Rescale, std::int32_t, float, float, float>::run(state, rest, out + skipped, out_row_bytes, rows,
+                                                                 cols - whole);
   }
 };
 
@@ -119,7 +171,8 @@ struct AddBytes : StepToBytes {
 
     template <class Bytes>
     WEFT_INLINE Floats real(Bytes stored) const {
-      return Dequantize{}(simd::convert_in_range<float>(Bytes{stored.raw ^ flip}), simd::splat(scale), simd::splat(zero_point));
+      return Dequantize{}(simd::convert_in_range<float>(Bytes{stored.raw ^ flip}), simd::splat(scale),
+                          simd::splat(zero_point));
     }
   };
 
@@ -137,7 +190,9 @@ struct AddBytes : StepToBytes {
     }
   }
 
-  WEFT_INLINE Floats steps(auto a, auto b) const { return (addends[0].real(a) + addends[1].real(b)) / simd::splat(scale); }
+  WEFT_INLINE Floats steps(auto a, auto b) const {
+    return (addends[0].real(a) + addends[1].real(b)) / simd::splat(scale);
+  }
 
   WEFT_INLINE Sums operator()(auto a, auto b) const {
     return simd::round_to_storage(steps(a, b), simd::splat(zero_point), low, high);
@@ -149,7 +204,8 @@ struct AddBytes : StepToBytes {
   }
 
   /// Four vectors at a time, for an ordinary one. The general loop does the rest.
-  static void run(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes, Index rows, Index cols) {
+  static void run(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes, Index rows,
+                  Index cols) {
     const AddBytes op = *static_cast<const AddBytes*>(state);
     Stream a = inputs[0];
     Stream b = inputs[1];
@@ -157,7 +213,8 @@ struct AddBytes : StepToBytes {
     const simd::ByteRounder round(static_cast<int>(op.zero_point), static_cast<int>(op.low), static_cast<int>(op.high));
     for (Index row = 0; row < rows; ++row) {
       const auto load = [row](const Stream& stream, Index col) WEFT_INLINE_LAMBDA {
-        return simd::load<std::uint8_t, n>(reinterpret_cast<const std::uint8_t*>(stream.data) + row * stream.row_bytes + col);
+        return simd::load<std::uint8_t, n>(reinterpret_cast<const std::uint8_t*>(stream.data) + row * stream.row_bytes +
+                                           col);
       };
       for (Index col = 0; col < whole; col += 4 * n) {
         Floats steps[4];
@@ -203,6 +260,7 @@ BoundElementwise bind_quantized_step(const GraphNode& node, std::span<const DTyp
   }
   if (node.op == Dequantize::name) return dequantize_step<int8_t, uint8_t, int32_t, float>(operands[0]);
   if (node.op == "requantize_each") return {Requantize::run, std::make_shared<Requantize>(node), 3.0 / n};
+  if (node.op == "rescale_each") return {Rescale::run, nullptr, 2.0 / n};
   if (node.op != "add_bytes") return {};
   const AddBytes add(node, operands);
   BoundElementwise step = step_of<uint8_t, uint8_t>(add);

@@ -45,7 +45,8 @@ inline void require_parameters(std::string_view where, const Attributes& attribu
     for (std::size_t axis = 0; fits && axis < x.rank(); ++axis) {
       fits = may_equal(parameter.shape[axis], 1) || may_equal(parameter.shape[axis], x.shape[axis]);
     }
-    if (!fits) fail(where, "parameter ", parameter, " must have rank 0 or 1, or the rank of ", x, " and broadcast to it");
+    if (!fits)
+      fail(where, "parameter ", parameter, " must have rank 0 or 1, or the rank of ", x, " and broadcast to it");
   }
 }
 
@@ -88,14 +89,16 @@ inline Attributes limits_and_type(const Attributes& attributes, DType to) {
 inline ValueType infer_quantize(const Attributes& attributes, Types x) {
   require_numbers("quantize", x[0]);
   require_scale("quantize", x[1]);
-  require_type("quantize", "the zero point", x[2], is_quantized_storage(x[2].type), "int8, uint8, int16, uint16 or int32");
+  require_type("quantize", "the zero point", x[2], is_quantized_storage(x[2].type),
+               "int8, uint8, int16, uint16 or int32");
   require_parameters("quantize", attributes, x);
   return {x[2].type, x[0].shape};
 }
 
 inline ValueId expand_quantize(Graph& graph, const Attributes& attributes, Operands x) {
   const DType to = graph.type_of(x[2]).type;
-  return graph.add("quantize_each", {x[0], aligned(graph, attributes, x[1], x[0]), aligned(graph, attributes, x[2], x[0])},
+  return graph.add("quantize_each",
+                   {x[0], aligned(graph, attributes, x[1], x[0]), aligned(graph, attributes, x[2], x[0])},
                    {{"to", to}});
 }
 
@@ -109,8 +112,8 @@ inline ValueType infer_dequantize(const Attributes& attributes, Types x) {
 }
 
 inline ValueId expand_dequantize(Graph& graph, const Attributes& attributes, Operands x) {
-  const ValueId real =
-      graph.add("dequantize_each", {x[0], aligned(graph, attributes, x[1], x[0]), aligned(graph, attributes, x[2], x[0])});
+  const ValueId real = graph.add(
+      "dequantize_each", {x[0], aligned(graph, attributes, x[1], x[0]), aligned(graph, attributes, x[2], x[0])});
   return graph.add_cast(real, graph.type_of(x[1]).type);
 }
 
@@ -142,7 +145,8 @@ inline ValueId expand_requantize(Graph& graph, const Attributes& attributes, Ope
 inline Dims common_shape(std::string_view where, Types operands) {
   Dims common;
   for (const ValueType& operand : operands) {
-    if (!may_broadcast(common, operand.shape)) fail(where, "shapes ", common, " and ", operand.shape, " do not broadcast");
+    if (!may_broadcast(common, operand.shape))
+      fail(where, "shapes ", common, " and ", operand.shape, " do not broadcast");
     common = broadcast_shape(common, operand.shape);
   }
   return common;
@@ -152,12 +156,14 @@ inline Dims common_shape(std::string_view where, Types operands) {
 inline ValueType infer_quantized_add(const Attributes& attributes, Types x) {
   constexpr std::string_view name = "quantized_add";
   for (const std::size_t scale : {1U, 4U, 6U}) {
-    require_type(name, "each scale", x[scale], x[scale].type == DType::float32 && is_one_value(x[scale]), "one float32");
+    require_type(name, "each scale", x[scale], x[scale].type == DType::float32 && is_one_value(x[scale]),
+                 "one float32");
     require_narrow(name, "each zero point", x[scale + 1]);
     require_type(name, "each zero point", x[scale + 1], is_one_value(x[scale + 1]), "one value");
   }
   for (const std::size_t addend : {0U, 3U}) {
-    require_type(name, "the zero point", x[addend + 2], x[addend + 2].type == x[addend].type, to_string(x[addend].type));
+    require_type(name, "the zero point", x[addend + 2], x[addend + 2].type == x[addend].type,
+                 to_string(x[addend].type));
   }
   require_limits(name, attributes, x[7].type);
   const ValueType addends[] = {x[0], x[3]};
@@ -206,12 +212,24 @@ inline ValueType infer_requantize_each(const Attributes& attributes, Types x) {
   return infer_step_to_bytes("requantize_each", attributes, x);
 }
 
+inline ValueType infer_rescale_each(const Attributes& /*attributes*/, Types x) {
+  constexpr std::string_view name = "rescale_each";
+  require_type(name, "the sums", x[0], x[0].type == DType::int32, "int32");
+  for (const ValueType& parameter : x.subspan(1)) {
+    require_type(name, "each of the scales and the bias", parameter, parameter.type == DType::float32, "float32");
+  }
+  return {DType::float32, common_shape(name, x)};
+}
+
 inline ValueType infer_add_bytes(const Attributes& attributes, Types x) {
-  for (const ValueType& addend : x) require_type("add_bytes", "each operand", addend, is_byte(addend.type), "int8 or uint8");
+  for (const ValueType& addend : x)
+    require_type("add_bytes", "each operand", addend, is_byte(addend.type), "int8 or uint8");
   const ValueType result = infer_step_to_bytes("add_bytes", attributes, x);
   const Integers& zero_points = attributes.integers("zero_points");
   const DType types[] = {x[0].type, x[1].type, result.type};
-  const auto holds = [](DType type, Index value) { return value >= lowest_stored(type) && value <= highest_stored(type); };
+  const auto holds = [](DType type, Index value) {
+    return value >= lowest_stored(type) && value <= highest_stored(type);
+  };
   if (attributes.reals("scales").size() != 3 || !std::ranges::equal(types, zero_points, holds)) {
     fail("add_bytes", "needs a scale and a zero point that fits for each operand and the result");
   }
@@ -261,17 +279,23 @@ void add_quantized_operations(OperationList& list) {
       infer_requantize, expand_requantize));
 
   list.push_back(step(
-      "quantize_each", "Quantize", 3, [] { return Attributes{{"to", DType::int8}}; }, infer_quantize_each,
-      [](Types, std::size_t) { return DType::float32; }));
+      "quantize_each", "Quantize", 3,
+      [] {
+        return Attributes{{"to", DType::int8}};
+      },
+      infer_quantize_each, [](Types, std::size_t) { return DType::float32; }));
   list.push_back(step(
       "dequantize_each", "Dequantize", 3, nullptr,
-      [](const Attributes&, Types x) { return ValueType{DType::float32, common_shape("dequantize_each", x)}; },
+      [](const Attributes&, Types x) {
+        return ValueType{DType::float32, common_shape("dequantize_each", x)};
+      },
       [](Types x, std::size_t position) {
         return position == 0 && (is_byte(x[0].type) || x[0].type == DType::int32) ? x[0].type : DType::float32;
       }));
   list.push_back(step(
-      "requantize_each", "Requantize", 4, [] { return limits_and_type(no_limits(), DType::int8); }, infer_requantize_each,
-      [](Types, std::size_t position) { return position < 2 ? DType::int32 : DType::float32; }));
+      "requantize_each", "Requantize", 4, [] { return limits_and_type(no_limits(), DType::int8); },
+      infer_requantize_each, [](Types, std::size_t position) { return position < 2 ? DType::int32 : DType::float32; }));
+  list.push_back(step("rescale_each", "Dequantize", 4, nullptr, infer_rescale_each, nullptr));
   list.push_back(step(
       "add_bytes", "QuantizedAdd", 2,
       [] {

@@ -36,7 +36,8 @@ inline std::optional<Conversion> conversion_at(const Graph& graph, ValueId id, s
   for (const ValueId parameter : {conversion.scale, conversion.zero_point}) {
     const ValueType& type = graph.type_of(parameter);
     if (type.rank() > 1 || !type.is_static()) return std::nullopt;
-    if (type.shape.product() != 1) conversion.axis = checked_axis(op, node.attributes.integer("axis"), node.result.rank());
+    if (type.shape.product() != 1)
+      conversion.axis = checked_axis(op, node.attributes.integer("axis"), node.result.rank());
   }
   return conversion;
 }
@@ -85,7 +86,8 @@ inline AnyConstant stored_as(const Graph& graph, const Conversion& type, const A
 /// Whether it may choose among no elements, which gives an infinity that no integer stands for.
 inline bool may_find_nothing(const GraphNode& node) {
   if (node.op == "max" || node.op == "min") return node.attributes.flag("allow_empty");
-  return node.op == "max_pool" && std::ranges::any_of(node.attributes.integers("dilation"), [](Index d) { return d > 1; });
+  return node.op == "max_pool" &&
+         std::ranges::any_of(node.attributes.integers("dilation"), [](Index d) { return d > 1; });
 }
 
 /// Runs an operator that only picks elements on the stored integers.
@@ -99,7 +101,8 @@ inline ValueId move_storage(Editor& editor, ValueId id) {
     if (!node.is("permute")) return id;
     source->axis = static_cast<std::size_t>(inverse_order(graph_passes::order_of(node))[*source->axis]);
   }
-  if (picks_by_order(node.op) && (!node.late.empty() || !has_fixed_parameters(graph, *source) || may_find_nothing(node))) {
+  if (picks_by_order(node.op) &&
+      (!node.late.empty() || !has_fixed_parameters(graph, *source) || may_find_nothing(node))) {
     return id;
   }
   for (std::size_t position = first + 1; position < node.operands().size(); ++position) {
@@ -126,12 +129,13 @@ inline ValueId multiply_storage(Editor& editor, ValueId id) {
   if (!x || !w || x->axis) return id;
   const ValueType weights = editor.graph().type_of(w->value);
   if (w->axis && (weights.rank() < 2 || *w->axis != (is_conv ? 0 : weights.rank() - 1))) return id;
-  const Dims summed = is_conv ? weights.shape.part(1, weights.rank()) : Dims{weights.shape.back(weights.rank() > 1 ? 1 : 0)};
+  const Dims summed =
+      is_conv ? weights.shape.part(1, weights.rank()) : Dims{weights.shape.back(weights.rank() > 1 ? 1 : 0)};
 
   Graph& graph = editor.edit();
   Attributes attributes = node.attributes;
-  attributes.set("wide", needs_wide_sums(graph.type_of(x->value).type, weights.type,
-                                         all_static(summed) ? summed.product() : dyn));
+  attributes.set(
+      "wide", needs_wide_sums(graph.type_of(x->value).type, weights.type, all_static(summed) ? summed.product() : dyn));
   const ValueId sums = graph.add({.op = is_conv ? "integer_conv" : "integer_matmul",
                                   .inputs = {x->value, w->value, x->zero_point, w->zero_point},
                                   .attributes = attributes,
@@ -203,8 +207,8 @@ inline ValueId add_requantize(Graph& graph, ValueId real_sums, const AnyConstant
   const GraphNode sums = graph[real_sums];
   const AnyConstant multiplier = compute("divide", {graph[sums.inputs[1]].value, graph[to.scale].value});
   bounds.set("axis", sums.attributes.integer("axis"));
-  return graph.add("requantize", {sums.inputs[0], graph.add_constant(bias), graph.add_constant(multiplier), to.zero_point},
-                   bounds);
+  return graph.add("requantize",
+                   {sums.inputs[0], graph.add_constant(bias), graph.add_constant(multiplier), to.zero_point}, bounds);
 }
 
 inline ValueId meet_quantize(Editor& editor, ValueId id) {
@@ -217,7 +221,9 @@ inline ValueId meet_quantize(Editor& editor, ValueId id) {
   if (const auto from = from_narrow(graph, to->value); from && is_same_type(graph, *from, *to)) {
     if (bounds.size() == 0) return from->value;
     Graph& edited = editor.edit();
-    const auto bound = [&](const char* name) { return edited.add_scalar(stored, static_cast<double>(bounds.integer(name))); };
+    const auto bound = [&](const char* name) {
+      return edited.add_scalar(stored, static_cast<double>(bounds.integer(name)));
+    };
     return edited.add("clamp", {from->value, bound("low"), bound("high")});
   }
   if (is_product_with_fixed_scale(graph, to->value)) {
@@ -234,8 +240,8 @@ inline ValueId meet_quantize(Editor& editor, ValueId id) {
   const auto b = from_narrow(graph, terms[1]);
   if (!a || !b || a->axis || b->axis) return id;
   return editor.edit().add(
-      "quantized_add", {a->value, a->scale, a->zero_point, b->value, b->scale, b->zero_point, to->scale, to->zero_point},
-      bounds);
+      "quantized_add",
+      {a->value, a->scale, a->zero_point, b->value, b->scale, b->zero_point, to->scale, to->zero_point}, bounds);
 }
 
 }  // namespace detail::integer_kernels
