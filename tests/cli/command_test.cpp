@@ -1,8 +1,11 @@
 // Runs the weft command as a user does.
 
 #include <doctest/doctest.h>
+#include <fcntl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -34,8 +37,8 @@ struct Session : Folder {
     save_npy(*this / "y.npy", tens);
   }
 
-  int status_of(const std::string& arguments) const {
-    const std::string command = "cd '" + *this / "" + "' && '" WEFT_COMMAND "' " + arguments + " >stdout 2>stderr";
+  int status_of(const std::string& arguments, const std::string& errors = "stderr") const {
+    const std::string command = "cd '" + *this / "" + "' && '" WEFT_COMMAND "' " + arguments + " >stdout 2>" + errors;
     const int status = std::system(command.c_str());
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   }
@@ -62,7 +65,7 @@ struct Session : Folder {
 };
 
 TEST_CASE_FIXTURE(Session, "help and version") {
-  for (const char* verb : {"info", "run", "bench", "opt", "draw"}) {
+  for (const char* verb : {"info", "run", "bench", "opt", "quantize", "draw"}) {
     CHECK(succeeds("--help") == doctest::Contains(verb));
     CHECK(succeeds(verb + std::string(" --help")) == doctest::Contains("MODEL"));
   }
@@ -163,6 +166,86 @@ TEST_CASE_FIXTURE(Session, "draw") {
   succeeds("draw model.json --output model.dot");
   CHECK(contents_of(*this / "model.dot") == dot);
   refuses("draw model.json --output model.json", "would replace");
+}
+
+/// Adds net.json, which gives tanh(x w) for rows of 32, and three samples.npy for it.
+struct QuantizeSession : Session {
+  QuantizeSession() {
+    Graph graph;
+    const ValueId x = graph.add_input("x", {DType::float32, {dyn, 32}});
+    const ValueId product =
+        graph.add({.op = "matmul", .inputs = {x, graph.add_constant(waves({32, 32}))}, .name = "dense"});
+    graph.add_output("y", graph.add("tanh", {product}));
+    save_json(*this / "net.json", graph);
+    save_npy(*this / "samples.npy", waves({3, 32}));
+  }
+
+  static AnyTensor waves(const Dims& shape, float height = 0.2F) {
+    AnyTensor x(detail::uninitialized_elements(DType::float32, shape));
+    for (Index at = 0; at < x.size(); ++at) x.data<float>()[at] = height * std::sin(static_cast<float>(at * at));
+    return x;
+  }
+
+  Reals results_of(const std::string& model) const {
+    succeeds("run " + model + " -i samples.npy -o y.npy");
+    return reals_of(load_npy(*this / "y.npy"));
+  }
+};
+
+TEST_CASE_FIXTURE(QuantizeSession, "quantize saves a model that is near float, and reports on it") {
+  const Reals exact = results_of("net.json");
+  for (const std::string options : {"", "--method min-max --unsigned --couple-add", "--dynamic"}) {
+    const std::string report = succeeds("quantize net.json --calibrate samples.npy --output small.json " + options);
+    for (const char* part :
+         {"%  matmul \"dense\": ", "Still float:\n        1  tanh: ", "Constants: 0.0041 MB before"}) {
+      CHECK(report == doctest::Contains(part));
+    }
+    CHECK(succeeds("info small.json") == doctest::Contains("integer_matmul  1"));
+    const Reals found = results_of("small.json");
+    double differences = 0, values = 0;
+    for (std::size_t at = 0; at < exact.size(); ++at) {
+      differences += std::pow(found.at(at) - exact[at], 2);
+      values += exact[at] * exact[at];
+    }
+    const double percent = 100 * std::sqrt(differences / values);
+    CHECK(percent < 2);
+    const std::string before_error = "Output \"y\": ";
+    CHECK(std::abs(std::stod(report.substr(report.find(before_error) + before_error.size())) - percent) < 0.01);
+  }
+  CHECK(succeeds("quantize net.json --dynamic -o small.json").find("error") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(QuantizeSession, "quantize refuses bad samples, and an earlier output stays whole") {
+  const std::string start = "quantize net.json -o small.json ";
+  succeeds(start + "-c samples.npy");
+  const Reals before = results_of("small.json");
+  save_npy(*this / "narrow.npy", waves({3, 31}));
+  save_npy(*this / "none.npy", waves({0, 32}));
+  save_npy(*this / "nan.npy", waves({3, 32}, std::nanf("")));
+  save_npz(*this / "other.npz", {{"z", ones}});
+  refuses(start, "give samples with --calibrate");
+  for (const char* option : {"-c ", "--dynamic -c "}) {
+    refuses(start + option + "missing.npz", "missing.npz");
+    refuses(start + option + "other.npz", "\"z\" is no input");
+    refuses(start + option + "none.npy", "there are no samples of \"x\"");
+    refuses(start + option + "narrow.npy", "float32[3, 31], which is no series of float32[?, 32]");
+    refuses(start + option + "nan.npy", "the samples of input 'x' hold no finite number");
+  }
+  refuses("quantize model.json -o small.json -c x=x.npy -c y==samples.npy", "has 3 samples, but \"x\" has 2");
+  refuses("quantize net.json -c samples.npy -o net.json", "would replace");
+  refuses("quantize net.json -c samples.npy -o samples.npy", "would replace");
+  refuses("quantize small.json --dynamic -o smaller.json", "quantized already");
+  CHECK(results_of("small.json") == before);
+}
+
+TEST_CASE_FIXTURE(QuantizeSession, "quantize shows progress on a terminal") {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+  REQUIRE((terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0));
+  REQUIRE(status_of("quantize net.json -c samples.npy -o small.json", ptsname(terminal)) == 0);
+  std::string shown;
+  for (char letter = 0; read(terminal, &letter, 1) == 1;) shown += letter;
+  close(terminal);
+  CHECK(shown == doctest::Contains("Calibrating: 1 of 3\rCalibrating: 2 of 3\rCalibrating: 3 of 3"));
 }
 
 }  // namespace
