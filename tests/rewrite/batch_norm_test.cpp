@@ -88,3 +88,10 @@ TEST_CASE("batch norm becomes the epilogue of a convolution or a matmul") {
   CHECK_SAYS(1, "kernel matmul with epilogue: result", dense);
   CHECK(values_of(dense) == as_written(dense, 1e-4));
 }
+
+TEST_CASE("an index under the built-in counts at its operand's shape") {
+  const Tensor<float, 2> wide = zeros({2, 2});
+  const Tensor<float, 2> line = zeros({1, 2});
+  const Tensor<float, 1> one = ones({2});
+  CHECK(values_of(batch_norm(line + index<0>(), one, one, {.eps = 0}) + wide) == shaped({2, 2}, {-1, -1, -1, -1}));
+}

@@ -71,3 +71,10 @@ TEST_CASE("ranks are aligned without a copy") {
   CHECK_SAYS(1, "[5] is aligned as [1, 1, 5]", x + bias);
   CHECK_SAYS(0, "temporary", x + bias);
 }
+
+TEST_CASE("an index under transposes that cancel counts at its own formula's shape") {
+  const Tensor<float, 2> wide = zeros({2, 2});
+  const Tensor<float, 2> line = zeros({1, 2});
+  CHECK(values_of(transpose(line(0) + index<0>()) + wide) == shaped({2, 2}, {0, 1, 0, 1}));
+  CHECK(values_of(transpose(transpose(line + index<0>())) + wide) == shaped({2, 2}, {0, 0, 0, 0}));
+}

@@ -17,11 +17,13 @@ inline constexpr bool is_permutation = false;
 template <class Order, class X>
 inline constexpr bool is_permutation<Node<Permute<Order>, X>> = true;
 
+/// One that moves nothing still fixes the shape at which an `index<axis>()` under it counts.
 template <class E>
 inline constexpr bool is_needless_permutation = false;
 template <class Order, class X>
 inline constexpr bool is_needless_permutation<Node<Permute<Order>, X>> = is_permutation<X> ||
                                                                          (Permute<Order>::checked_when_static &&
+                                                                          !TakesAnyShape<X> &&
                                                                           is_natural_order(dims_of<Order, 0>));
 
 struct ReduceTransposes {
@@ -46,7 +48,7 @@ struct ReduceTransposes {
     tell_rewrite(listener, is_natural_order(order) ? "two transposes cancel" : "two transposes become one");
     if constexpr (!Permute<First>::checked_when_static || !Permute<Second>::checked_when_static) {
       return node_of_held(Permute<DynamicExtents>{{}, order}, X(x));
-    } else if constexpr (orders_cancel(First::dims, Second::dims)) {
+    } else if constexpr (orders_cancel(First::dims, Second::dims) && !TakesAnyShape<X>) {
       return x;
     } else {
       using Order = typename ExtentsFor<composed_order(First::dims, Second::dims)>::Type;
