@@ -6,8 +6,8 @@ using namespace expect;
 
 TEST_CASE("an invariant that only the shapes show is computed at its own shape") {
   support::for_each_seed(6, [](support::Random& random) {
-    const Index rows = 1 + random.extent(300);
-    const Index cols = 1 + random.extent(300);
+    const Index rows = 30 + random.extent(270);
+    const Index cols = 30 + random.extent(270);
     const Tensor<float, 2> x = uniform(random, {rows, cols});
     const Tensor<float, 2> column = uniform(random, {rows, 1});
     const Tensor<float, 2> line = uniform(random, {1, cols});
@@ -24,6 +24,12 @@ TEST_CASE("an invariant that only the shapes show is computed at its own shape")
     CHECK_SAYS(1, "an invariant is computed once", total);
     CHECK(values_of(total) == as_written(total, 1e-3));
   });
+}
+
+TEST_CASE("an invariant that would save too little stays in its loop") {
+  const Tensor<float, 2> x = ones({2, 4});
+  const Tensor<float, 2> column = ones({2, 1});
+  CHECK_SAYS(0, "an invariant", x * exp(column));
 }
 
 TEST_CASE("explain lists rewrites, temporaries, loops and kernels in their order") {

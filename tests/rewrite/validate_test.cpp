@@ -52,6 +52,22 @@ TEST_CASE("the type of a tree shows its static violations") {
   CHECK_NOTHROW(validate<Target{}, strictly>(softmax(x + bias) * 2));
 }
 
+TEST_CASE("the extension int64 lists what the draft of TOSA 1.1 does") {
+  constexpr Target floating = {
+      .version = TargetVersion::v1_1_draft, .profiles = Profile::pro_fp, .extensions = Extension::int64};
+  constexpr Target both = {.version = TargetVersion::v1_1_draft, .extensions = Extension::int64};
+  using Wide = Tensor<std::int64_t, 1>;
+  using Narrow = Tensor<std::int32_t, 1>;
+  static_assert(may_conform_v<decltype(maximum(Wide(), Wide())), floating, strictly>);
+  static_assert(!may_conform_v<decltype(maximum(Wide(), Wide())), Target{}, strictly>);
+  static_assert(may_conform_v<decltype(argmax(Narrow(), 0)), floating, strictly>);
+  static_assert(may_conform_v<decltype(argmax(Tensor<std::int16_t, 1>(), 0)), both, strictly>);
+  static_assert(may_conform_v<decltype(cast<std::int32_t>(Wide())), floating, strictly>);
+  static_assert(!may_conform_v<decltype(cast<bool>(Wide())), both>);
+  static_assert(may_conform_v<decltype(take_along_axis(Wide(), Wide(), 0)), both, strictly>);
+  static_assert(!may_conform_v<decltype(take_along_axis(Wide(), Wide(), 0)), floating, strictly>);
+}
+
 TEST_CASE("shapes and attributes are validated at run time, and every violation is listed") {
   const Tensor<float, 4> image = ones({1, 1, 2, 2});
   CHECK(violations(max_pool(image, {.window = 1, .stride = 8192})).empty());

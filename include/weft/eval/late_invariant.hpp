@@ -65,16 +65,24 @@ Formula plain_formula_of(const Term& term) {
   return {Fused::run_plainly, &term, &copiers_for<Term::element_sizes | sizeof(T)>, Fused::cycles};
 }
 
-/// Like `term_of`, with the switches. It calls `compute(node, formula, input)` for each part that is broadcast, and
+/// Computing a part first takes about as long as this many cycles of the loop.
+inline constexpr double cycles_to_hoist = 256;
+
+template <class E>
+bool pays_to_hoist(Index own_size, Index broadcast_size) {
+  return static_cast<double>(broadcast_size - own_size) * formula_cost<E> >= cycles_to_hoist * simd::lanes<value_t<E>>;
+}
+
+/// Like `term_of`, with the switches. It calls `compute(node, formula, input)` for each part that pays, and
 /// moves `input` past E's inputs. The root is its own parent.
 template <class E, class Parent, class Compute>
 auto switched_term_of(const E& e, const Parent& parent, Array*& input, const Compute& compute) {
   if constexpr (MayBeInvariantIn<E, Parent>) {
     const auto term = term_of(e);
-    const bool is_broadcast = e.size() < parent.size();
-    if (is_broadcast) compute(&e, plain_formula_of<value_t<E>>(term), *input);
+    const bool is_hoisted = pays_to_hoist<E>(e.size(), parent.size());
+    if (is_hoisted) compute(&e, plain_formula_of<value_t<E>>(term), *input);
     ++input;
-    return SwitchedTerm<TermOf<E>>{term, is_broadcast, {nullptr, 0}};
+    return SwitchedTerm<TermOf<E>>{term, is_hoisted, {nullptr, 0}};
   } else if constexpr (has_switch<E, Parent>) {
     return e.operands.apply([&](const auto&... operands) {
       using Term = OperatorTerm<typename E::Operation, decltype(switched_term_of(operands, e, input, compute))...>;

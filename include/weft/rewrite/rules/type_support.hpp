@@ -70,7 +70,8 @@ constexpr Support support_in(const OperatorFamily& family, DType type) {
   }
   if (type == DType::boolean) return {family.boolean};
   if (size_of(type) <= 2) return {family.narrow, size_of(type) == 2 ? family.for_int16 : Extension::none};
-  return {family.int32, size_of(type) == 8 ? Extension::int64 : Extension::none};
+  if (size_of(type) == 4 || family.int32 == Profile::none) return {family.int32};
+  return {Profile::both, Extension::int64};
 }
 
 constexpr Support support_of_cast(DType from, DType to) {
@@ -78,7 +79,7 @@ constexpr Support support_of_cast(DType from, DType to) {
   if (from == to) return support_in(operator_families[0], to);
   if (either(DType::float64) || (is_short_float(from) && is_short_float(to))) return {};
   if (size_of(from) == 8 || size_of(to) == 8) {
-    return either(DType::int32) || either(DType::boolean) ? Support{Profile::both, Extension::int64} : Support{};
+    return either(DType::int32) ? Support{Profile::both, Extension::int64} : Support{};
   }
   if (!is_floating(from) && !is_floating(to)) return {Profile::pro_int};
   if (either(DType::boolean)) return {};
@@ -103,8 +104,11 @@ constexpr Support support_of(std::string_view name, std::span<const TensorFacts>
   bool wide_positions = finds_positions && result == DType::int64;
   for (const TensorFacts& operand : operands) {
     if (result == DType::boolean) type = promote(type, signless(operand.type));
-    wide_positions |= takes_positions && size_of(operand.type) == 8 && is_integer(operand.type);
+    wide_positions |= takes_positions && &operand != operands.data() && signless(operand.type) == DType::int64;
   }
+  if (finds_positions && wide_positions && is_integer(type)) return {Profile::both, Extension::int64};
+  if (takes_positions && type == DType::int64)
+    return wide_positions ? Support{Profile::pro_int, Extension::int64} : Support{};
   for (const OperatorFamily& family : operator_families) {
     if (!is_among(name, family.names)) continue;
     const Support support = support_in(family, type);
