@@ -145,6 +145,15 @@ TEST_CASE("side effects are never folded, merged, repeated or dropped") {
   CHECK(operators_of(graph) == "intrinsic intrinsic permute intrinsic permute");
 }
 
+TEST_CASE("an intrinsic that this program has not registered is left, and the rest folds") {
+  Model model;
+  const ValueId negated = model.add("negate", {model.constant({2, 3})});
+  model.output(model.add("negate", {model.add("intrinsic", {negated}, {{"function", "elsewhere"}})}));
+  Graph graph = model;
+  named({"default"})(graph);
+  CHECK(operators_of(graph) == "intrinsic negate");
+}
+
 TEST_CASE("reduce_transposes cancels a pair around elementwise nodes") {
   const Dims to_last = {0, 2, 3, 1};
   const Dims to_first = {0, 3, 1, 2};

@@ -36,6 +36,7 @@ inline char type_tag = 0;
 
 /// Replaces any with the same name and types. Executors that are bound to that one keep it.
 void add_intrinsic(RegisteredIntrinsic intrinsic);
+bool has_intrinsic(std::string_view name, DType result, std::span<const DType> arguments);
 /// Throws if there is none.
 RegisteredIntrinsic intrinsic_named(std::string_view name, DType result, std::span<const DType> arguments);
 /// Throws if the function is not registered for these types.

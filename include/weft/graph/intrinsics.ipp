@@ -40,6 +40,14 @@ void add_intrinsic(RegisteredIntrinsic intrinsic) {
   entries().push_back(std::move(intrinsic));
 }
 
+bool has_intrinsic(std::string_view name, DType result, std::span<const DType> arguments) {
+  using namespace intrinsic_registry;
+  const std::lock_guard<std::mutex> lock(mutex);
+  return std::any_of(entries().begin(), entries().end(), [&](const RegisteredIntrinsic& entry) {
+    return entry.name == name && has_types(entry, result, arguments);
+  });
+}
+
 RegisteredIntrinsic intrinsic_named(std::string_view name, DType result, std::span<const DType> arguments) {
   using namespace intrinsic_registry;
   const std::lock_guard<std::mutex> lock(mutex);

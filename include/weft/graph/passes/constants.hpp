@@ -24,6 +24,8 @@ AnyConstant constant_of(const Reals& values, DType type, const Dims& shape);
 AnyConstant evaluate_on_constants(const Graph& graph, const GraphNode& node);
 
 bool has_only_constant_inputs(const Graph& graph, const GraphNode& node);
+/// Whether a pass may evaluate it: it has no side effects, and calls no function that this program has not registered.
+bool can_run_early(const Graph& graph, const GraphNode& node);
 
 /// Whether it has elements, and they all have the same bits.
 bool is_splat(const AnyConstant& constant);

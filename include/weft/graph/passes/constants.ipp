@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/graph/evaluate.hpp"
+#include "weft/graph/intrinsics.hpp"
 #include "weft/graph/operation.hpp"
 #include "weft/graph/passes/constants.hpp"
 
@@ -40,6 +41,20 @@ AnyConstant evaluate_on_constants(const Graph& graph, const GraphNode& node) {
 
 bool has_only_constant_inputs(const Graph& graph, const GraphNode& node) {
   return std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId input) { return graph[input].op == "const"; });
+}
+
+bool can_run_early(const Graph& graph, const GraphNode& node) {
+  if (has_side_effects_when_run(node)) return false;
+  if (node.op != "intrinsic") return true;
+  std::vector<DType> arguments;
+  for (const ValueId operand : node.operands()) arguments.push_back(graph.type_of(operand).type);
+  if (node.attributes.has("unsigned")) {
+    for (const Index position : node.attributes.integers("unsigned")) {
+      DType& argument = arguments[static_cast<std::size_t>(position)];
+      argument = as_unsigned(argument);
+    }
+  }
+  return has_intrinsic(node.attributes.text("function"), node.attributes.type("to"), arguments);
 }
 
 bool is_splat(const AnyConstant& constant) {

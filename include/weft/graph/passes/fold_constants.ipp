@@ -74,7 +74,7 @@ class Folder {
   void survey(ValueId id) {
     const GraphNode& node = graph_[id];
     const auto is_constant = [&](ValueId input) -> bool { return is_constant_[input]; };
-    is_constant_[id] = node.op != "input" && !has_side_effects_when_run(node) &&
+    is_constant_[id] = node.op != "input" && graph_passes::can_run_early(graph_, node) &&
                        std::all_of(node.inputs.begin(), node.inputs.end(), is_constant);
     if (std::none_of(node.inputs.begin(), node.inputs.end(), is_constant)) return;
     // Neither a late attribute nor a reduction that is sure to fold keeps a constant alive.

@@ -46,7 +46,7 @@ class Inference {
   ValueId step(Editor& editor, ValueId old, ValueId id) {
     const Graph& graph = editor.graph();
     const GraphNode& node = graph[id];
-    if (node.op == "input" || node.op == "const" || has_side_effects_when_run(node)) return id;
+    if (node.op == "input" || node.op == "const" || !graph_passes::can_run_early(graph, node)) return id;
     if (node.op == "shape_of") {
       const Dims& shape = graph.type_of(node.inputs[0]).shape;
       Integers extents(shape.begin(), shape.end());
