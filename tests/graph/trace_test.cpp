@@ -226,6 +226,46 @@ TEST_CASE("a Traced belongs to its trace") {
   CHECK_THROWS_WITH(weft::trace([&](auto y) { return y + kept.value(); }, a), Contains("after its trace"));
 }
 
+TEST_CASE("an expression that an assignment would change on tensors is refused") {
+  const auto stale = Contains("after an assignment to a variable that it reads");
+  const auto model = [&](auto h) {
+    const auto twice = h * 2;
+    const auto deeper = weft::sum(twice, 0) + 1;
+    const auto part = h(range(0, 2));
+    const auto halves = weft::split(h, 2);
+    h = twice;
+    CHECK_THROWS_WITH(weft::eval(twice), stale);
+    CHECK_THROWS_WITH(h + deeper, stale);
+    CHECK_THROWS_WITH(-part, stale);
+    CHECK_THROWS_WITH(weft::concat(halves, 0), stale);
+    auto negated = -h;
+    h += 1;
+    CHECK_THROWS_WITH(h = negated, stale);
+    auto last = -h;
+    h = 0;
+    return last;
+  };
+  CHECK_THROWS_WITH(weft::trace(model, weft::input<float, 1>("h", {4})), stale);
+}
+
+TEST_CASE("assignments that change no expression are traced") {
+  const auto model = [](const auto& x) {
+    auto h = weft::eval(x);
+    auto copy = h;
+    const auto of_copy = copy * 2;
+    const auto evaluated = weft::eval(h * 2);
+    const auto halves = weft::split(h * 2, 2);
+    h += 1;
+    const auto before_swap = h * 2;
+    std::swap(h, copy);
+    auto shrinks = h;
+    const auto detached = shrinks * 2;
+    shrinks = weft::eval(x(range(0, 2)));
+    return std::tuple(h, of_copy, evaluated, halves[1], before_swap, detached, shrinks);
+  };
+  check_traced(false, 0, model, sample({4}));
+}
+
 TEST_CASE("intrinsics are traced by their registered names") {
   const auto scaled = [](float x, std::int8_t n) { return static_cast<double>(x) * n; };
   const auto model = [&](const auto& x, const auto& n) { return std::tuple(weft::intrinsic<double>(scaled, x, n)); };

@@ -71,6 +71,8 @@ WEFT_INLINE auto hold(X&& x) {
     }
   } else if constexpr (requires { x.buffer(); }) {
     return Slice<const T, extents.size(), StaticExtentsOf<X>>(x.buffer(), x.data(), x.shape(), x.strides());
+  } else if constexpr (is_traced<std::remove_cvref_t<X>>) {
+    return std::remove_cvref_t<X>(x.value(), x);
   } else {
     return std::remove_cvref_t<X>(std::forward<X>(x));
   }

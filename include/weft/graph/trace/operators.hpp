@@ -165,16 +165,16 @@ auto node_of_held(const Op& op, Held&&... held) {
   using Result = Traced<TypeOf<type>, Op::extents(Held::extents...).size()>;
   const RecordingPointer& recording = recording_of(held...);
   if constexpr (Op::kind == OpKind::elementwise) {
-    return Result(record_elementwise(recording, op, held...));
+    return Result(record_elementwise(recording, op, held...), held...);
   } else if constexpr (std::derived_from<Op, MatmulRules>) {  // the executor chooses the back end
-    return Result(record_node("matmul", {record_cast(traced_operand(recording, held), type)...}));
+    return Result(record_node("matmul", {record_cast(traced_operand(recording, held), type)...}), held...);
   } else {
     const TracedValues operands = {traced_operand(recording, held)...};
     // These have options that only confirm the operands' shapes, and so are not attributes.
     if constexpr (Op::name == "conv" || requires { op.rows; }) op.shape(Dims(held.shape())...);
     TracedValue value = record_cast(record_operator(op, operands), type);
     value.is_view = Op::kind == OpKind::view || Op::name == "reshape";
-    return Result(std::move(value));
+    return Result(std::move(value), held...);
   }
 }
 
@@ -187,13 +187,15 @@ Traced<T, Rank> record_part(const Traced<T, Rank>& x, std::size_t axis, Index fi
   subscripts[axis] = range(first, first + size).value;
   TracedValue part = record_subscripts(x.value(), subscripts);
   part.is_view = true;
-  return Traced<T, Rank>(std::move(part));
+  // An expression is evaluated before it is split.
+  const bool shares = x.lineage().is_tensor() || x.value().is_view;
+  return shares ? Traced<T, Rank>(std::move(part), x) : Traced<T, Rank>(std::move(part));
 }
 
 template <class T, std::size_t Rank, std::size_t Wanted>
 auto record_two_way_broadcast(const Traced<T, Rank>& x, const Shape<Wanted>& shape) {
   return Traced<T, (Wanted > Rank ? Wanted : Rank)>(
-      record_node("broadcast", {x.value()}, {{"shape", Dims(shape)}, {"two_way", true}}));
+      record_node("broadcast", {x.value()}, {{"shape", Dims(shape)}, {"two_way", true}}), x);
 }
 
 template <class T, std::size_t Rank, class Op, class List>

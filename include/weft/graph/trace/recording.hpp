@@ -23,6 +23,13 @@ struct Recording {
   bool is_over = false;
   /// The nodes that share a Constant's elements, by their address, type and number.
   std::map<std::tuple<const std::byte*, DType, Index>, ValueId> shared_constants;
+
+  struct Readers {
+    std::vector<std::size_t> places;
+    bool is_outdated = false;
+  };
+  /// For each Lineage, the expressions that were made directly from it.
+  std::vector<Readers> readers;
 };
 using RecordingPointer = std::shared_ptr<Recording>;
 

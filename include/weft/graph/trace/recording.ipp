@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "weft/graph/passes.hpp"
+#include "weft/graph/trace/lineage.hpp"
 #include "weft/graph/trace/recording.hpp"
 
 namespace weft::detail {
@@ -209,6 +210,39 @@ TracedValue record_assignment(const TracedValue& destination, const TracedValue&
     fail("assign", "shape ", value.type.shape, " does not broadcast to the destination's ", destination.type.shape);
   }
   return closed(value);
+}
+
+std::size_t Lineage::place_in(Recording& recording) const {
+  if (place_ == no_place) {
+    place_ = recording.readers.size();
+    recording.readers.emplace_back();
+  }
+  return place_;
+}
+
+void Lineage::add_operand(const RecordingPointer& recording, const Lineage& operand) {
+  graph_of(recording);
+  is_tensor_ = false;
+  const std::size_t own = place_in(*recording);
+  const std::size_t read = operand.place_in(*recording);
+  recording->readers[read].places.push_back(own);
+}
+
+void Lineage::check(const RecordingPointer& recording) const {
+  if (place_ == no_place || recording->is_over || !recording->readers[place_].is_outdated) return;
+  fail("trace", "an expression or slice was used after an assignment to a variable that it reads; "
+       "pass it to weft::eval before that assignment, or make it afterwards");
+}
+
+void Lineage::reassign(const RecordingPointer& recording, bool in_place) {
+  std::vector<std::size_t> pending;
+  if (in_place && is_tensor_ && place_ != no_place && !recording->is_over) pending.push_back(place_);
+  while (!pending.empty()) {
+    const Recording::Readers reached = std::exchange(recording->readers[pending.back()], {{}, true});
+    pending.pop_back();
+    pending.insert(pending.end(), reached.places.begin(), reached.places.end());
+  }
+  *this = {};
 }
 
 }  // namespace weft::detail

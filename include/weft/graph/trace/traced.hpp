@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/graph/trace/lineage.hpp"
 #include "weft/graph/trace/recording.hpp"
 #include "weft/ops/subscript.hpp"
 
@@ -69,14 +70,33 @@ class Traced : detail::FindsRecorders {
   Traced(Traced&&) noexcept = default;
   ~Traced() = default;
 
-  /// For weft's own use.
-  explicit Traced(detail::TracedValue value) : value_(std::move(value)) {}
-  const detail::TracedValue& value() const { return value_; }
-  Traced evaluated() const { return Traced(detail::closed(value_)); }
+  // For weft's own use.
+  /// Stands for a tensor, or if any of the operands is traced, for an expression of them.
+  template <class... Operands>
+  explicit Traced(detail::TracedValue value, const Operands&... operands) : value_(std::move(value)) {
+    (add_operand(operands), ...);
+  }
+  const detail::TracedValue& value() const {
+    lineage_.check(value_.recording);
+    return value_;
+  }
+  const detail::Lineage& lineage() const { return lineage_; }
+  Traced evaluated() const { return Traced(detail::closed(value())); }
 
   /// The variable stands for the new value from here on.
-  Traced& operator=(const Traced& other) & {  // NOLINT(bugprone-unhandled-self-assignment): it reads, then writes.
-    value_ = other.value_.recording == nullptr ? other.value_ : detail::record_assignment(value_, other.value_, false);
+  Traced& operator=(const Traced& other) & {
+    if (this == &other) return *this;
+    take(other.value_.recording == nullptr ? other.value_ : detail::record_assignment(value_, other.value(), false));
+    return *this;
+  }
+  /// A variable with no value takes over a tensor, as in a swap.
+  Traced& operator=(Traced&& other) & {  // NOLINT(performance-noexcept-move-constructor): writing to a view throws.
+    if (value_.recording != nullptr || !other.lineage_.is_tensor()) {
+      *this = std::as_const(other);
+    } else {
+      value_ = std::move(other.value_);
+      lineage_ = std::move(other.lineage_);
+    }
     return *this;
   }
   template <Expr E>
@@ -90,7 +110,7 @@ class Traced : detail::FindsRecorders {
     if constexpr (detail::check_assigned_type<T, N>()) {
       const auto element = detail::record_cast(
           detail::traced_operand(value_.recording, detail::hold_operand<T>("assign", number)), dtype_v<T>);
-      value_ = detail::record_assignment(value_, detail::record_fill(element, detail::closed(value_)), true);
+      take(detail::record_assignment(value_, detail::record_fill(element, detail::closed(value_)), true));
     }
     return *this;
   }
@@ -157,13 +177,26 @@ class Traced : detail::FindsRecorders {
                   "weft::trace: the value has another rank than the variable, or a type that it cannot hold; give it a "
                   "variable of its own");
     if constexpr (fits) {
-      value_ = detail::record_assignment(
-          value_, detail::record_cast(detail::traced_operand(value_.recording, other), dtype_v<T>), keeps_shape);
+      take(detail::record_assignment(
+          value_, detail::record_cast(detail::traced_operand(value_.recording, other), dtype_v<T>), keeps_shape));
     }
     return *this;
   }
 
+  /// A tensor is written in place unless its shape changes.
+  void take(detail::TracedValue value) {
+    lineage_.reassign(value_.recording,
+                      value.recording != nullptr && detail::may_equal(value_.type.shape, value.type.shape));
+    value_ = std::move(value);
+  }
+
+  template <class E>
+  void add_operand([[maybe_unused]] const E& operand) {
+    if constexpr (detail::is_traced<E>) lineage_.add_operand(value_.recording, operand.lineage());
+  }
+
   detail::TracedValue value_;
+  detail::Lineage lineage_;
 };
 
 template <class T, std::size_t Rank>
