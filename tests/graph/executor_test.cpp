@@ -148,18 +148,80 @@ TEST_CASE("outputs may be inputs, constants, views and each other") {
   CHECK(floats_of(outputs["row"]) == shaped({1, 3}, {-3, -4, -5}));
 }
 
+TEST_CASE("destinations may interleave, but may not share an element") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {3}});
+  const ValueId negative = graph.add("negate", {x});
+  graph.add_output("negative", negative);
+  graph.add_output("sums", graph.add("cumsum", {negative}, {{"axis", 0}}));
+  const Executor run(graph);
+  const Tensor<float, 1> values = {1, 2, 3};
+  auto memory = weft::zeros<float>({12});
+  const auto run_into = [&](Index first, Index first_step, Index second, Index second_step) {
+    run({{"x", values}}, {{"negative", weft::View<float, 1>(memory.data() + first, {3}, {first_step})},
+                          {"sums", weft::View<float, 1>(memory.data() + second, {3}, {second_step})}});
+  };
+  CHECK_FAILS("output 'sums' overlaps", run_into(0, 1, 2, 1));
+  CHECK_FAILS("overlaps", run_into(4, -1, 0, 2));
+  CHECK_FAILS("overlaps", run_into(0, 3, 2, 2));
+  CHECK_FAILS("output 'sums' overlaps", run_into(0, 1, 5, 0));
+  CHECK(values_of(memory) == row({0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}));
+  run_into(0, 4, 1, 1);
+  CHECK(values_of(memory) == row({-1, -1, -3, -6, -2, 0, 0, 0, -3, 0, 0, 0}));
+}
+
+TEST_CASE("many inputs and outputs may come in any order, and trade their memory") {
+  constexpr Index count = 40;
+  Graph graph;
+  auto state = expect::counting_up({count, 2});
+  auto columns = weft::zeros<float>({2, count});
+  std::vector<weft::NamedInput> inputs;
+  std::vector<weft::NamedDestination> rows_reversed, into_columns;
+  for (Index place = 0; place < count; ++place) {
+    const ValueId x = graph.add_input(std::to_string(place), {DType::float32, {2}});
+    graph.add_output(std::to_string(place), graph.add("negate", {x}));
+    const Index other = count - 1 - place;
+    inputs.emplace_back(std::to_string(other), state(other));
+    rows_reversed.emplace_back(std::to_string(other), state(place));
+    into_columns.emplace_back(std::to_string(other), columns(weft::whole, other));
+  }
+  const Executor run(graph);
+  run(inputs, into_columns);
+  CHECK(values_of(columns) == expect::matrix(2, count, [](Index i, Index j) { return -(2 * j + i); }));
+  run(inputs, rows_reversed);
+  CHECK(values_of(state) == expect::matrix(count, 2, [](Index i, Index j) { return -(2 * (count - 1 - i) + j); }));
+  CHECK_FAILS("'11' float32[2] and 28 more", run({}));
+}
+
+TEST_CASE("a stored input keeps a temporary name and temporary elements") {
+  const std::string name(40, 'x');
+  Graph graph;
+  const ValueId heap = graph.add_input(name + "heap", {DType::float32, {3}});
+  graph.add_output("y", graph.add("add", {heap, graph.add_input(name + "small", {DType::float32, {}})}));
+  std::vector<weft::NamedInput> inputs;
+  inputs.emplace_back(name + "heap", expect::counting_up({3}));
+  inputs.emplace_back(name + "small", weft::eval(weft::sum(expect::counting_up({5}))));
+  // These would take over memory that had been freed.
+  const Tensor<float, 1> other_elements = {9, 9, 9};
+  const std::string other_name = name + "other";
+  CHECK(floats_of(Executor(graph)(inputs)[0]) == row({10, 11, 12}));
+}
+
 TEST_CASE("a run that throws leaves every destination as it was") {
   Graph graph;
   const ValueId x = graph.add_input("x", {DType::float32, {3}});
   const ValueId indices = graph.add_input("indices", {DType::int64, {1}});
   graph.add_output("early", graph.add("negate", {x}));
-  graph.add_output("picked", graph.add("gather", {x, indices}, {{"axes", Integers{0}}}));
+  graph.add_output(
+      "picked",
+      graph.add({.op = "gather", .inputs = {x, indices}, .attributes = {{"axes", Integers{0}}}, .name = "lookup"}));
   const Executor run(graph);
   Tensor<float, 1> early = {9, 9, 9};
   Tensor<float, 1> picked = {9};
   const Tensor<Index, 1> too_far = {3};
   CHECK_FAILS("out of range",
               run({{"x", expect::counting_up({3})}, {"indices", too_far}}, {{"early", early}, {"picked", picked}}));
+  CHECK_FAILS("in the step gather \"lookup\"", run({{"x", early}, {"indices", too_far}}));
   CHECK(values_of(early) == row({9, 9, 9}));
   CHECK(values_of(picked) == row({9}));
 }
@@ -182,6 +244,60 @@ TEST_CASE("an attribute may follow from a shape or from an input's elements") {
     CHECK(floats_of(outputs["back"]) == values_of(values));
   }
   CHECK_FAILS("cannot reshape", run({{"x", values}, {"shape", Tensor<Index, 1>{4, -1}}}));
+}
+
+TEST_CASE("a shape comes in the type that its node asks for") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {dyn, 3}});
+  const ValueId shape = graph.add("shape_of", {x}, {{"type", DType::int32}});
+  graph.add_output("shape", shape);
+  graph.add_output("twice", graph.add("add", {shape, shape}));
+  const weft::Outputs outputs = Executor(graph)({{"x", expect::counting_up({2, 3})}});
+  CHECK(values_of(outputs[0].as<std::int32_t, 1>()) == row({2, 3}));
+  CHECK(values_of(outputs[1].as<std::int32_t, 1>()) == row({4, 6}));
+}
+
+TEST_CASE("a small part of a huge view of a constant is computed without the rest") {
+  Graph graph;
+  const ValueId three = graph.add_constant(expect::counting_up({3}));
+  const ValueId huge = graph.add("broadcast", {three}, {{"shape", Integers{Index{1} << 40, 3}}});
+  const ValueId part =
+      graph.add("slice", {huge}, {{"starts", Integers{5, -1}}, {"stops", Integers{7, -4}}, {"steps", Integers{1, -1}}});
+  graph.add_output("y", graph.add("negate", {part}));
+  CHECK(floats_of(Executor(graph)({})[0]) == shaped({2, 3}, {-2, -1, 0, -2, -1, 0}));
+}
+
+TEST_CASE("a kernel may write over the addend of its epilogue, however deep its sums") {
+  const auto check = [](const char* op, const AnyConstant& x, const AnyConstant& weights,
+                        const weft::Attributes& attributes) {
+    CAPTURE(std::string(op));
+    for (const char* last : {"relu", "abs"}) {
+      Graph graph;
+      const ValueId input = graph.add_input("x", {DType::float32, x.shape()});
+      const ValueId w = graph.add_constant(weights);
+      const ValueId addend = graph.add("abs", {graph.add(op, {graph.add("abs", {input}), w}, attributes)});
+      const ValueId sum = graph.add(last, {graph.add("add", {graph.add(op, {input, w}, attributes), addend})});
+      graph.add_output("y", graph.add("max", {sum}, {{"axes", Integers{0}}}));
+      const Executor overwriting(graph);
+      graph.add_output("kept", addend);
+      CHECK(support::same_values(overwriting({{"x", x}})[0], Executor(graph)({{"x", x}})[0], 0));
+    }
+  };
+  check("matmul", small_integers({1, 3000}, 1), small_integers({3000, 70}, 2), {});
+  check("matmul", small_integers({1, 30, 3000}, 1), small_integers({3000, 70}, 2), {});
+  check("conv", small_integers({1, 600, 9, 9}, 1), small_integers({32, 600, 3, 3}, 2), {{"algorithm", "direct"}});
+  check("conv", small_integers({1, 64, 18, 18}, 1), small_integers({64, 64, 3, 3}, 2), {});
+  check("conv_transpose", small_integers({1, 16, 5, 5}, 1), small_integers({16, 16, 3, 3}, 2),
+        {{"stride", Integers{2}}});
+}
+
+TEST_CASE("a node that does not fit its operator says what would") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {2, 2}});
+  CHECK_FAILS("cannot take 1 operands; it needs 3 to 4", graph.add("attention", {x}));
+  CHECK_FAILS("cannot take 0 operands; it needs 1 or more", graph.add("concat", {}));
+  CHECK_FAILS("'axes' must be a list of integers, but is an integer: 1", graph.add("sum", {x}, {{"axes", 1}}));
+  CHECK_FAILS("input 7 is not an earlier node", graph.add_cast(7, DType::int32));
 }
 
 TEST_CASE("epilogues fuse, and an NCHW network moves no data to be channels-last") {
@@ -240,6 +356,27 @@ TEST_CASE("weights are packed once for all shapes") {
   const Executor run(graph);
   for (const Index rows : {7, 20, 33}) run({{"x", small_integers({rows, 300}, 2)}});
   CHECK(weights.elements().buffer.cache()->count() == 1);
+}
+
+TEST_CASE("weights that planning has to make are shared by all plans") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float16, {300, dyn}});
+  const ValueId weights = graph.add_constant(small_integers<weft::float16>({200, 300}, 1));
+  graph.add_output("y", graph.add("matmul", {weights, x}));
+  const auto blocks_kept_by_second_plan = [](const Graph& model) {
+    const Executor run(model);
+    const auto run_at = [&](Index cols) { run({{"x", small_integers<weft::float16>({300, cols}, 2)}}); };
+    run_at(21);
+    const long before = expect::live_blocks;
+    run_at(20);
+    return expect::live_blocks - before;
+  };
+  // Here they are cast before any plan is made.
+  Graph widened;
+  const ValueId y = widened.add_cast(widened.add_input("x", graph.type_of(x)), DType::float32);
+  const ValueId product = widened.add("matmul", {widened.add_constant(small_integers({200, 300}, 1)), y});
+  widened.add_output("y", widened.add_cast(product, DType::float16));
+  CHECK(blocks_kept_by_second_plan(graph) == blocks_kept_by_second_plan(widened));
 }
 
 TEST_CASE("several threads run one executor at once") {

@@ -40,6 +40,9 @@ struct Attribute {
 /// Such as `[1, 2]`. Numbers keep every digit.
 std::string to_string(const Attribute& attribute);
 
+/// For messages, such as "a list of integers".
+std::string_view kind_of(const Attribute& attribute);
+
 /// A node's options, sorted by name. Reading one that is missing, or of another kind, throws.
 class Attributes {
  public:

@@ -28,11 +28,11 @@ std::string print(const std::vector<T>& numbers) {
 }
 
 template <class T>
-const T& read(const Attributes& attributes, std::string_view name, const char* kind) {
+const T& read(const Attributes& attributes, std::string_view name) {
   const Attribute* attribute = attributes.find(name);
   if (attribute == nullptr) fail("Graph", "attribute '", name, "' is missing");
   const T* value = std::get_if<T>(&attribute->value);
-  if (value == nullptr) fail("Graph", "attribute '", name, "' must be ", kind, ", not ", *attribute);
+  if (value == nullptr) fail("Graph", "attribute '", name, "' must be ", kind_of(T{}), ", not ", *attribute);
   return *value;
 }
 
@@ -53,13 +53,19 @@ std::string to_string(const Attribute& attribute) {
   return std::visit([](const auto& value) { return detail::attribute_values::print(value); }, attribute.value);
 }
 
+std::string_view kind_of(const Attribute& attribute) {
+  constexpr std::string_view kinds[] = {"true or false", "an integer",         "a real number",
+                                        "text",          "a list of integers", "a list of real numbers"};
+  return kinds[attribute.value.index()];
+}
+
 Attributes::Attributes(std::initializer_list<Entry> entries) {
   for (const Entry& entry : entries) set(entry.first, entry.second);
 }
 
 void Attributes::set(std::string_view name, Attribute attribute) {
-  const auto place = std::partition_point(entries_.begin(), entries_.end(),
-                                          [&](const Entry& entry) { return entry.first < name; });
+  const auto place =
+      std::partition_point(entries_.begin(), entries_.end(), [&](const Entry& entry) { return entry.first < name; });
   if (place != entries_.end() && place->first == name) {
     place->second = std::move(attribute);
   } else {
@@ -78,23 +84,17 @@ const Attribute* Attributes::find(std::string_view name) const {
   return nullptr;
 }
 
-bool Attributes::flag(std::string_view name) const {
-  return detail::attribute_values::read<bool>(*this, name, "true or false");
-}
-Index Attributes::integer(std::string_view name) const {
-  return detail::attribute_values::read<Index>(*this, name, "an integer");
-}
-double Attributes::real(std::string_view name) const {
-  return detail::attribute_values::read<double>(*this, name, "a real number");
-}
+bool Attributes::flag(std::string_view name) const { return detail::attribute_values::read<bool>(*this, name); }
+Index Attributes::integer(std::string_view name) const { return detail::attribute_values::read<Index>(*this, name); }
+double Attributes::real(std::string_view name) const { return detail::attribute_values::read<double>(*this, name); }
 const std::string& Attributes::text(std::string_view name) const {
-  return detail::attribute_values::read<std::string>(*this, name, "text");
+  return detail::attribute_values::read<std::string>(*this, name);
 }
 const Integers& Attributes::integers(std::string_view name) const {
-  return detail::attribute_values::read<Integers>(*this, name, "a list of integers");
+  return detail::attribute_values::read<Integers>(*this, name);
 }
 const Reals& Attributes::reals(std::string_view name) const {
-  return detail::attribute_values::read<Reals>(*this, name, "a list of real numbers");
+  return detail::attribute_values::read<Reals>(*this, name);
 }
 
 Dims Attributes::dims(std::string_view name) const {

@@ -8,39 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "weft/core/array.hpp"
 #include "weft/graph/graph.hpp"
+#include "weft/graph/named_arrays.hpp"
 
 namespace weft {
-
-/// One input of a run. It borrows the name, and the elements of a tensor, slice or view.
-struct NamedInput {
-  std::string_view name;
-  detail::AnyElements evaluated;
-  detail::Array array;
-
-  template <detail::HasElements X>
-  WEFT_TAGGED NamedInput(std::string_view input_name, const X& x) : name(input_name) {
-    if constexpr (detail::InMemory<X>) {
-      array = detail::array_of(x.data(), x.shape(), x.strides());
-    } else {
-      evaluated = detail::elements_of(x);
-      array = {evaluated.data, evaluated.type, Layout(evaluated.shape)};
-    }
-  }
-};
-
-/// The caller's own memory for one output: a tensor, slice, view or AnyTensor of its type and shape.
-struct NamedDestination {
-  std::string_view name;
-  detail::Array array;
-
-  template <class X>
-    requires detail::Writable<X&> WEFT_TAGGED NamedDestination(std::string_view output_name, X&& x)
-        : name(output_name), array(detail::array_of(x.data(), x.shape(), x.strides())) {}
-    WEFT_TAGGED NamedDestination(std::string_view output_name, AnyTensor& x)
-        : name(output_name), array{x.elements().data, x.dtype(), Layout(x.shape())} {}
-};
 
 /// The results of a run, in the graph's order.
 class Outputs {
@@ -88,12 +59,15 @@ struct StepProfile {
 class Executor {
  public:
   explicit Executor(const Graph& graph, const ExecutorOptions& options = {});
+  /// Moving copies too, so that no executor is ever without a model.
+  Executor(const Executor&) = default;
+  Executor& operator=(const Executor&) = default;
 
   Outputs operator()(std::span<const NamedInput> inputs) const;
   Outputs operator()(std::initializer_list<NamedInput> inputs) const { return (*this)(as_span(inputs)); }
 
   /// Writes the outputs that are named into the caller's memory, which may be that of the inputs. After the first run
-  /// at these shapes on this thread it allocates nothing. If it throws, no destination has changed.
+  /// at these shapes on this thread it allocates nothing. If it throws an Error, no destination has changed.
   void operator()(std::span<const NamedInput> inputs, std::span<const NamedDestination> outputs) const;
   void operator()(std::initializer_list<NamedInput> inputs, std::initializer_list<NamedDestination> outputs) const {
     (*this)(as_span(inputs), as_span(outputs));

@@ -50,7 +50,7 @@ inline void complete_attributes(GraphNode& node, const Attributes& defaults) {
     } else if (std::holds_alternative<double>(like.value) && std::holds_alternative<Index>(given->value)) {
       node.attributes.set(name, static_cast<double>(std::get<Index>(given->value)));
     } else if (given->value.index() != like.value.index()) {
-      fail(node.op, "attribute '", name, "' must be of the same kind as ", like, ", but is ", *given);
+      fail(node.op, "attribute '", name, "' must be ", kind_of(like), ", but is ", kind_of(*given), ": ", *given);
     }
   }
 }
@@ -67,6 +67,13 @@ inline std::vector<ValueType> read_types(const Graph& graph, const GraphNode& no
     type = as_unsigned(type);
   }
   return types;
+}
+
+/// Such as "2", "2 to 3" or "1 or more".
+inline std::string operand_counts(const Operation& operation) {
+  std::string least = std::to_string(operation.least_operands);
+  if (operation.most_operands == operation.least_operands) return least;
+  return least + (operation.most_operands >= no_value ? " or more" : " to " + std::to_string(operation.most_operands));
 }
 
 inline void check_type(std::string_view where, const ValueType& type) {
@@ -133,7 +140,7 @@ ValueId Graph::add_integers(std::span<const Index> values) {
 }
 
 ValueId Graph::add_cast(ValueId value, DType type) {
-  return type_of(value).type == type ? value : add("cast", {value}, {{"to", type}});
+  return value < size() && type_of(value).type == type ? value : add("cast", {value}, {{"to", type}});
 }
 
 ValueId Graph::add(std::string_view op, std::vector<ValueId> operands, Attributes attributes) {
@@ -148,8 +155,7 @@ ValueId Graph::add(GraphNode node) {
   }
   const std::size_t count = node.inputs.size() - std::min(node.late.size(), node.inputs.size());
   if (node.late.size() > node.inputs.size() || count < operation.least_operands || count > operation.most_operands) {
-    detail::fail(node.op, "cannot take ", count, " operands; it needs ", operation.least_operands,
-                 operation.most_operands > operation.least_operands ? " or more" : "");
+    detail::fail(node.op, "cannot take ", count, " operands; it needs ", operand_counts(operation));
   }
   const Attributes defaults = operation.defaults == nullptr ? Attributes{} : operation.defaults();
   bind_constant_attributes(*this, node, defaults);
@@ -180,7 +186,8 @@ ValueId Graph::add(GraphNode node) {
 
 void Graph::add_output(std::string name, ValueId value, bool is_unsigned) {
   if (value >= size()) detail::fail("Graph", "output '", name, "' is not a node");
-  if (!output_places_.emplace(name, outputs_.size()).second) detail::fail("Graph", "two outputs are named '", name, "'");
+  if (!output_places_.emplace(name, outputs_.size()).second)
+    detail::fail("Graph", "two outputs are named '", name, "'");
   outputs_.push_back({std::move(name), value, is_unsigned});
 }
 

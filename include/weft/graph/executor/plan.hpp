@@ -8,6 +8,7 @@
 
 #include "weft/core/array.hpp"
 #include "weft/graph/backend.hpp"
+#include "weft/graph/executor/made_constants.hpp"
 #include "weft/graph/graph.hpp"
 
 namespace weft::detail {
@@ -54,6 +55,6 @@ struct Plan {
 };
 
 /// For a static graph of nodes that the back end takes as they are. Inputs and outputs are row-major.
-Plan make_plan(const Graph& graph);
+Plan make_plan(const Graph& graph, const MadeConstants& made);
 
 }  // namespace weft::detail

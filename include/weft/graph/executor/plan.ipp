@@ -5,45 +5,18 @@
 #include <utility>
 #include <vector>
 
-#include "weft/graph/executor/arena_layout.hpp"
-#include "weft/graph/executor/copy.hpp"
 #include "weft/graph/executor/fusion.hpp"
+#include "weft/graph/executor/lifetimes.hpp"
 #include "weft/graph/executor/memory_order.hpp"
 #include "weft/graph/executor/plan.hpp"
 
 namespace weft::detail {
 namespace planning {
 
-/// Memory that holds one value and its views.
-struct Storage {
-  std::size_t block;  ///< as in Plan::Operand
-  std::size_t bytes = 0;
-  AnyConstant constant = {};
-  std::size_t written = 0, last_read = 0;  ///< by which stage
-  std::size_t offset = 0;                  ///< in the arena
-  bool is_held = false;                    ///< whether it has its range of the arena at this point of the walk
-
-  static constexpr std::size_t arena = 0;
-};
-
-struct Place {
-  static constexpr std::size_t nowhere = ~std::size_t{0};
-  std::size_t storage = nowhere;
-  DType type = DType::invalid;
-  Layout layout = {};
-};
-
-struct Pending {
-  Plan::Stage stage;
-  Place result;
-  std::vector<Place> operands;
-  /// The operands in [first, last) are read only at the element that is being written.
-  std::size_t first_in_step = 0, last_in_step = 0;
-};
-
 class Planner {
  public:
-  explicit Planner(const Graph& graph) : graph_(graph), order_(graph), places_(graph.size()) {}
+  Planner(const Graph& graph, const MadeConstants& made)
+      : graph_(graph), made_(made), order_(graph), places_(graph.size()) {}
 
   Plan plan() && {
     for (std::size_t place = 0; place < graph_.inputs().size(); ++place) {
@@ -61,7 +34,7 @@ class Planner {
       }
     }
     for (const Port& output : graph_.outputs()) place_output(output);
-    lay_out_arena();
+    plan_.arena_bytes = lay_out_arena(pending_, storages_);
     for (Pending& pending : pending_) finish(std::move(pending));
     for (Storage& storage : storages_) {
       if (storage.block == Plan::Operand::fixed) plan_.constants.push_back(std::move(storage.constant));
@@ -76,7 +49,7 @@ class Planner {
   }
 
   Place place_constant(const AnyConstant& constant) {
-    return add_storage({Plan::Operand::fixed, 0, constant}, constant.dtype(), Layout(constant.shape()));
+    return add_storage({Plan::Operand::fixed, 0, made_.shared(constant)}, constant.dtype(), Layout(constant.shape()));
   }
 
   Place place_in_arena(DType type, const Layout& layout) {
@@ -87,10 +60,7 @@ class Planner {
   Place place_view(const GraphNode& node) {
     const auto view = operation_named(node.op).view;
     Place place = places_[node.inputs[0]];
-    if (!view(node.attributes, place.layout)) {
-      const bool is_constant = storages_[place.storage].block == Plan::Operand::fixed;
-      place = is_constant ? place_constant(constant_from(operand_at(place).array)) : add_copy(place, node.name);
-    }
+    if (!view(node.attributes, place.layout)) place = add_copy(place, node.name);
     place.layout = *view(node.attributes, place.layout);
     return place;
   }
@@ -180,50 +150,6 @@ class Planner {
     plan_.outputs.push_back({graph_.type_of(output), storage.written >= safe_from_});
   }
 
-  /// An operand that dies in this stage and whose memory the result can take over, if there is one.
-  Storage* overwritten_by(const Pending& pending, std::size_t stage) {
-    const auto is_same_elements = [&](std::size_t position) {
-      const Place& operand = pending.operands[position];
-      return position >= pending.first_in_step && position < pending.last_in_step &&
-             operand.layout == pending.result.layout && size_of(operand.type) == size_of(pending.result.type);
-    };
-    for (std::size_t position = pending.first_in_step; position < pending.last_in_step; ++position) {
-      const std::size_t candidate = pending.operands[position].storage;
-      if (candidate == Place::nowhere) continue;
-      Storage& storage = storages_[candidate];
-      bool fits = storage.is_held && storage.last_read == stage && storage.bytes == storages_[pending.result.storage].bytes;
-      for (std::size_t other = 0; fits && other < pending.operands.size(); ++other) {
-        fits = pending.operands[other].storage != candidate || is_same_elements(other);
-      }
-      if (fits) return &storage;
-    }
-    return nullptr;
-  }
-
-  void lay_out_arena() {
-    ArenaLayout arena;
-    for (std::size_t stage = 0; stage < pending_.size(); ++stage) {
-      const Pending& pending = pending_[stage];
-      Storage& result = storages_[pending.result.storage];
-      if (result.block == Storage::arena) {
-        Storage* overwritten = overwritten_by(pending, stage);
-        if (overwritten != nullptr) overwritten->is_held = false;
-        result.offset = overwritten != nullptr ? overwritten->offset : arena.take(whole_lines(result.bytes));
-        result.is_held = true;
-      }
-      const auto release_if_dead = [&](Storage& storage) {
-        if (storage.last_read == stage && std::exchange(storage.is_held, false)) {
-          arena.give_back(storage.offset, whole_lines(storage.bytes));
-        }
-      };
-      release_if_dead(result);
-      for (const Place& operand : pending.operands) {
-        if (operand.storage != Place::nowhere) release_if_dead(storages_[operand.storage]);
-      }
-    }
-    plan_.arena_bytes = arena.size();
-  }
-
   Plan::Operand operand_at(const Place& place) const {
     Plan::Operand operand = {{nullptr, place.type, Layout::unchecked(place.layout.shape, place.layout.strides)}};
     if (place.storage == Place::nowhere) return operand;
@@ -247,6 +173,7 @@ class Planner {
   }
 
   const Graph& graph_;
+  const MadeConstants& made_;
   const MemoryOrder order_;
   std::vector<Place> places_;
   std::vector<Storage> storages_;
@@ -258,6 +185,6 @@ class Planner {
 
 }  // namespace planning
 
-Plan make_plan(const Graph& graph) { return planning::Planner(graph).plan(); }
+Plan make_plan(const Graph& graph, const MadeConstants& made) { return planning::Planner(graph, made).plan(); }
 
 }  // namespace weft::detail

@@ -22,15 +22,17 @@ class PlanCache {
   }
 
   /// For row-major inputs in the graph's order.
-  std::shared_ptr<const Plan> plan_for(std::span<const Array> inputs) {
+  std::shared_ptr<const Plan> plan_for(std::span<const Array* const> inputs) {
+    std::shared_ptr<const Plan> earlier;
     {
       const std::lock_guard<std::mutex> lock(mutex_);
       if (auto plan = find(inputs)) return plan;
+      if (!entries_.empty()) earlier = entries_.front()->plan;
     }
     // Planning outside the lock lets other threads go on with the plans that they have.
-    Entry entry = {{}, std::make_shared<const Plan>(plan_for_inputs(graph_, inputs))};
+    Entry entry = {{}, std::make_shared<const Plan>(plan_for_inputs(graph_, inputs, earlier.get()))};
     for (std::size_t place = 0; place < inputs.size(); ++place) {
-      const Array& input = inputs[place];
+      const Array& input = *inputs[place];
       entry.key.push_back({input.shape(), {input.data, input.data + bytes_that_matter(place, input)}});
     }
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -53,9 +55,9 @@ class PlanCache {
     return elements_matter_[place] ? input.count() * input.element_size() : 0;
   }
 
-  std::shared_ptr<const Plan> find(std::span<const Array> inputs) {
-    const auto matches = [](const InputKey& key, const Array& input) {
-      return key.shape == input.shape() && std::equal(key.elements.begin(), key.elements.end(), input.data);
+  std::shared_ptr<const Plan> find(std::span<const Array* const> inputs) {
+    const auto matches = [](const InputKey& key, const Array* input) {
+      return key.shape == input->shape() && std::equal(key.elements.begin(), key.elements.end(), input->data);
     };
     const auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const std::unique_ptr<Entry>& candidate) {
       return std::equal(candidate->key.begin(), candidate->key.end(), inputs.begin(), matches);

@@ -19,7 +19,8 @@ inline void cast_weights(Graph& graph) {
   Rebuilder rebuilder(graph);
   for (ValueId id = 0; id < graph.size(); ++id) {
     const GraphNode& node = graph[id];
-    is_weight[id] = node.op == "const" || (has_role(node, Role::view) && node.late.empty() && is_weight[node.inputs[0]]);
+    is_weight[id] =
+        node.op == "const" || (has_role(node, Role::view) && node.late.empty() && is_weight[node.inputs[0]]);
     if (has_role(node, Role::tiled) && node.is(node.op) && node.inputs.size() > 1 && is_weight[node.inputs[1]]) {
       copy_in_kernel_types(rebuilder, id);
     } else {
@@ -46,7 +47,7 @@ Graph prepare_model(Graph graph) {
   return graph;
 }
 
-Plan plan_for_inputs(const Graph& prepared, std::span<const Array> inputs) {
+Plan plan_for_inputs(const Graph& prepared, std::span<const Array* const> inputs, const Plan* earlier) {
   Graph graph = specialize(prepared, inputs);
   while (expand_composites(graph)) precompute(graph);
   passes::remove_duplicates(graph);
@@ -54,7 +55,8 @@ Plan plan_for_inputs(const Graph& prepared, std::span<const Array> inputs) {
   passes::reduce_transposes(graph);
   use_kernel_types(graph);
   precompute(graph);
-  return make_plan(graph);
+  return make_plan(graph,
+                   MadeConstants(prepared, earlier != nullptr ? earlier->constants : std::span<const AnyConstant>()));
 }
 
 }  // namespace weft::detail

@@ -12,7 +12,7 @@ namespace weft::detail {
 std::vector<bool> nodes_that_decide_attributes(const Graph& graph);
 
 /// The static graph for these inputs, which are row-major. What follows from their shapes alone is computed.
-Graph specialize(const Graph& graph, std::span<const Array> inputs);
+Graph specialize(const Graph& graph, std::span<const Array* const> inputs);
 
 /// Computes all that depends on no input, except large views, which cost nothing when it runs, and results that would
 /// be far larger than their operands.

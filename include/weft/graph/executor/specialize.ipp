@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "weft/graph/evaluate.hpp"
 #include "weft/graph/executor/copy.hpp"
+#include "weft/graph/executor/listing.hpp"
 #include "weft/graph/executor/specialize.hpp"
 #include "weft/graph/operation.hpp"
 #include "weft/graph/rebuilder.hpp"
@@ -23,20 +26,18 @@ class Folder {
     const GraphNode& node = graph_[id];
     if (node.op == "input" || node.op == "const") return;
     if (node.op == "shape_of" && graph_.type_of(node.inputs[0]).is_static()) {
-      const Dims shape = graph_.type_of(node.inputs[0]).shape;
-      return rebuilder_.replace(old, graph_.add_integers({shape.begin(), shape.size()}));
+      const GraphNode kept = node;  // the graph is about to grow
+      return rebuilder_.replace(old, operation_named(kept.op).expand(graph_, kept.attributes, kept.inputs));
     }
     const bool known = node.late.empty() && !has_side_effects_when_run(node) &&
                        std::all_of(node.inputs.begin(), node.inputs.end(), [&](ValueId in) { return is_known(in); });
     if (!known) {
       if (must_fold) fail("Executor", "a shape or another attribute depends on a function with side effects");
-    } else if (must_fold || pays(node)) {
+    } else if (must_fold || (!stays_a_view(id) && pays(node))) {
       std::vector<AnyConstant> inputs;
+      inputs.reserve(node.inputs.size());
       for (const ValueId input : node.inputs) inputs.push_back(value_of(input));
       rebuilder_.replace(old, graph_.add_constant(evaluate_node(node, inputs), node.name));
-    } else if (has_role(node, Role::view)) {
-      viewed_.resize(id + 1, no_value);
-      viewed_[id] = source_of(node.inputs[0]);
     }
   }
 
@@ -46,43 +47,53 @@ class Folder {
   /// A mask or table up to this many elements is kept with the plan, whatever it is made from.
   static constexpr Index small_result = Index{1} << 20;
 
-  /// The constant that a value is, or is a view of.
-  ValueId source_of(ValueId id) const {
-    return graph_[id].op == "const" ? id : (id < viewed_.size() ? viewed_[id] : no_value);
+  /// A constant under some layout.
+  struct Viewed {
+    ValueId constant;
+    Layout layout;
+  };
+
+  bool is_known(ValueId id) const { return graph_[id].op == "const" || views_.contains(id); }
+  Viewed viewed(ValueId id) const {
+    return graph_[id].op == "const" ? Viewed{id, Layout(graph_.type_of(id).shape)} : views_.at(id);
   }
-  bool is_known(ValueId id) const { return source_of(id) != no_value; }
+
+  /// Notes a view that strides can express, unless it is small enough to copy.
+  bool stays_a_view(ValueId id) {
+    const GraphNode& node = graph_[id];
+    if (!has_role(node, Role::view)) return false;
+    if (node.result.shape.product() <= small_view && graph_[node.inputs[0]].op == "const") return false;
+    const Viewed operand = viewed(node.inputs[0]);
+    const std::optional<Layout> layout = operation_named(node.op).view(node.attributes, operand.layout);
+    if (layout) views_.emplace(id, Viewed{operand.constant, *layout});
+    return layout.has_value();
+  }
 
   bool pays(const GraphNode& node) const {
-    const Index count = node.result.shape.product();
-    if (has_role(node, Role::view)) return count <= small_view && graph_[node.inputs[0]].op == "const";
     Index held = 0;
     for (const ValueId input : node.inputs) {
-      const Index stored = graph_[source_of(input)].value.size();
+      const Index stored = graph_[viewed(input).constant].value.size();
       if (graph_.type_of(input).shape.product() > std::max(stored, small_result)) return false;
       held += stored;
     }
-    return count <= std::max(held, small_result);
+    return node.result.shape.product() <= std::max(held, small_result);
   }
 
   AnyConstant value_of(ValueId id) const {
-    std::vector<ValueId> views;
-    for (; graph_[id].op != "const"; id = graph_[id].inputs[0]) views.push_back(id);
-    AnyConstant value = graph_[id].value;
-    for (auto view = views.rbegin(); view != views.rend(); ++view) value = evaluate_node(graph_[*view], {&value, 1});
-    return value;
+    if (graph_[id].op == "const") return graph_[id].value;
+    const Viewed& view = views_.at(id);
+    return constant_from(plain_array(graph_[view.constant].value.elements()).with(view.layout));
   }
 
   Rebuilder& rebuilder_;
   Graph& graph_;
-  std::vector<ValueId> viewed_;
+  std::unordered_map<ValueId, Viewed> views_;
 };
 
-inline std::string listed_inputs(const Graph& graph, std::span<const Array> inputs) {
-  std::string text;
-  for (std::size_t place = 0; place < inputs.size(); ++place) {
-    text += (place > 0 ? ", '" : "'") + graph.inputs()[place].name + "' " + to_string(inputs[place].shape());
-  }
-  return text;
+inline std::string listed_inputs(const Graph& graph, std::span<const Array* const> inputs) {
+  return brief_list(inputs.size(), [&](std::size_t place) {
+    return "'" + graph.inputs()[place].name + "' " + to_string(inputs[place]->shape());
+  });
 }
 
 }  // namespace specialization
@@ -97,12 +108,12 @@ std::vector<bool> nodes_that_decide_attributes(const Graph& graph) {
   return decides;
 }
 
-Graph specialize(const Graph& graph, std::span<const Array> inputs) {
+Graph specialize(const Graph& graph, std::span<const Array* const> inputs) {
   const std::vector<bool> decides = nodes_that_decide_attributes(graph);
   Rebuilder rebuilder(graph);
   for (std::size_t place = 0; place < inputs.size(); ++place) {
     const Port& port = graph.inputs()[place];
-    Array input = inputs[place];
+    Array input = *inputs[place];
     input.type = graph.type_of(port.value).type;
     const ValueId id = rebuilder.graph.add_input(port.name, {input.type, input.shape()}, port.is_unsigned);
     rebuilder.replace(port.value, decides[port.value] ? rebuilder.graph.add_constant(constant_from(input)) : id);

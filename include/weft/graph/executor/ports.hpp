@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "weft/core/scratch.hpp"
+#include "weft/graph/executor/listing.hpp"
+#include "weft/graph/graph.hpp"
+
+namespace weft::detail::execution {
+
+/// A graph's inputs or its outputs, by name.
+class Ports {
+ public:
+  Ports(const Graph& graph, const std::vector<Port>& ports, const char* kind)
+      : graph_(graph), ports_(ports), kind_(kind) {
+    for (const Port& port : ports) places_.emplace(port.name, places_.size());
+  }
+
+  /// Such as `'ids' int64[?, ?], 'mask' int64[?, ?]`.
+  std::string listed() const {
+    return brief_list(ports_.size(), [&](std::size_t place) {
+      return "'" + ports_[place].name + "' " + to_string(graph_.type_of(ports_[place]));
+    });
+  }
+
+  /// The arrays in the order of the ports. One that is not given is null.
+  template <class Named>
+  std::span<const Array*> in_order(Scratch& scratch, std::span<const Named> given) const {
+    void* memory = scratch.take<void*>(std::ssize(ports_));
+    const std::span<const Array*> arrays(static_cast<const Array**>(memory), ports_.size());
+    std::uninitialized_fill(arrays.begin(), arrays.end(), nullptr);
+    for (std::size_t number = 0; number < given.size(); ++number) {
+      const std::string_view name = given[number].name;
+      const std::size_t place = number < ports_.size() && ports_[number].name == name ? number : place_of(name);
+      if (arrays[place] != nullptr) fail("Executor", kind_, " '", name, "' is given twice");
+      arrays[place] = &given[number].array;
+    }
+    return arrays;
+  }
+
+ private:
+  std::size_t place_of(std::string_view name) const {
+    const auto found = places_.find(name);
+    if (found == places_.end()) fail("Executor", "there is no ", kind_, " '", name, "'; the model has ", listed());
+    return found->second;
+  }
+
+  const Graph& graph_;
+  const std::vector<Port>& ports_;
+  const char* kind_;
+  std::unordered_map<std::string_view, std::size_t> places_;
+};
+
+}  // namespace weft::detail::execution
