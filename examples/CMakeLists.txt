@@ -14,6 +14,14 @@ if(WEFT_BUILD_EMBED)
   weft_add_example(embed weft::io CLI11::CLI11)
 endif()
 
+# The command brings weft::compiled, weft::io and weft::npz.
+if(WEFT_BUILD_COMMAND)
+  weft_require(CLI11)
+  weft_add_example(export_model weft::compiled weft::io weft::npz CLI11::CLI11)
+  # The work is in the library.
+  target_compile_options(export_model PRIVATE -O1)
+endif()
+
 if(WEFT_BUILD_CLASSIFY)
   weft_require(CLI11)
   weft_require(stb)

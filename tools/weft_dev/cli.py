@@ -35,7 +35,7 @@ VERBS = {
     "lint": (lint, "run the format checks and linters"),
     "format": (formatting, "format the C++ and Python sources"),
     "amalgamate": (amalgamate, "generate single_include/weft/weft.hpp"),
-    "verify": (verify, "compare the ResNet-18 and MiniLM examples with PyTorch"),
+    "verify": (verify, "compare the ResNet-18 and MiniLM examples with PyTorch and with their graphs"),
 }
 
 

@@ -41,13 +41,21 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def configure(isa: str = "native", compiler: str | None = None, *, sanitize: bool = False, unity: bool = False) -> Path:
+def configure(
+    isa: str = "native",
+    compiler: str | None = None,
+    *,
+    sanitize: bool = False,
+    unity: bool = False,
+    examples: bool = False,
+) -> Path:
     """Configures one configuration of the tests in a folder of its own, and returns that folder.
 
     With `unity` a folder's tests are compiled together, which is quicker for all of them and slower for one.
     """
     name = ["test", isa]
-    options: dict[str, str | Path] = {"WEFT_BUILD_EXAMPLES": "OFF", "WEFT_TEST_ISA": isa}
+    options: dict[str, str | Path] = {"WEFT_BUILD_CLASSIFY": "OFF", "WEFT_TEST_ISA": isa}
+    options["WEFT_BUILD_EXAMPLES"] = "ON" if examples else "OFF"
     options["WEFT_TEST_UNITY"] = "ON" if unity else "OFF"
     if isa == "neon" and platform.machine() not in ("aarch64", "arm64"):
         if compiler or sanitize:
@@ -77,6 +85,13 @@ def command() -> Path:
     folder = configure()
     cmake.build(folder, ["weft_command"])
     return folder / "src/cli/weft"
+
+
+def example(name: str) -> Path:
+    """Builds an example that needs weft::compiled in the tests' folder too, and returns the program."""
+    folder = configure(examples=True)
+    cmake.build(folder, [name])
+    return folder / "examples" / name
 
 
 def _programs_of(ctest: list[str | Path]) -> list[str]:
