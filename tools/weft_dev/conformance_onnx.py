@@ -13,14 +13,12 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import onnx
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
-from weft_dev.conformance_onnx_cases import Case, further_cases
+from weft_dev.conformance_onnx_cases import Case, further_cases, ints, node
 
 LEAST_PASSED = 1150
-# Their stored results wrap around. The operator's specification says to saturate, and ONNX Runtime does.
-CONTRADICT_SPECIFICATION = re.compile(r"test_qlinearmatmul_\dD_int8_")
 UNSUPPORTED = "the model needs what is not supported:"
 
 AS_GIVEN = "node tests"
@@ -46,11 +44,25 @@ def _arrays(folder: Path, prefix: str, ports: list[onnx.ValueInfoProto]) -> list
     return [numpy_helper.to_array(onnx.load_tensor(folder / f"{prefix}_{place}.pb")) for place in range(len(ports))]
 
 
-def by_specification(case: Case) -> Case:
-    """A test of QLinearMatMul, with the result that the specification's formula gives."""
+def saturated(case: Case) -> Case:
+    """A test of QLinearMatMul, whose stored result wraps around where the specification saturates."""
     a, a_scale, a_zero, b, b_scale, b_zero, scale, zero = (x.astype(float) for x in case.inputs)
     exact = np.rint((a - a_zero) * a_scale @ ((b - b_zero) * b_scale) / scale) + zero
     return replace(case, outputs=[exact.clip(-128, 127).astype(np.int8)])
+
+
+def with_whole_extents(case: Case) -> Case:
+    """A test of Resize, whose stored result aligns the corners of the output before its extents are rounded down."""
+    attributes = {given.name: helper.get_attribute_value(given) for given in case.model.graph.node[0].attribute}
+    by_sizes = node("Resize", 19, [case.inputs[0], None, None, ints(*case.outputs[0].shape)], **attributes)
+    return replace(case, outputs=by_sizes.outputs)
+
+
+# ONNX Runtime follows the specification in these too.
+CONTRADICT_SPECIFICATION = {
+    r"test_qlinearmatmul_\dD_int8_": saturated,
+    r"test_resize_downsample_scales_\w+_align_corners": with_whole_extents,
+}
 
 
 def _copy(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -150,8 +162,11 @@ def main() -> int:
         for case in node_tests():
             if not re.search(args.filter, f"onnx.{case.name}"):
                 continue
-            if CONTRADICT_SPECIFICATION.match(case.name):
-                check(CONTRADICTING, by_specification(case), may_refuse=False)
+            corrected = [
+                correct(case) for name, correct in CONTRADICT_SPECIFICATION.items() if re.match(name, case.name)
+            ]
+            if corrected:
+                check(CONTRADICTING, corrected[0], may_refuse=False)
             elif check(AS_GIVEN, case):
                 if len(case.inputs) > 1:
                     check(CONSTANTS, with_constants(case), may_refuse=False)

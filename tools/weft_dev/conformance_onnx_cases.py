@@ -105,6 +105,12 @@ def resizing(normal: Normal) -> Iterator[Case]:
             coordinate_transformation_mode="asymmetric",
         )
     yield node("Resize", 13, [image, None, floats(1, 1, 1, 0.7)], mode="linear")
+    for mode, scale in itertools.product(("nearest", "linear", "cubic"), (0.6, 1.5)):
+        odd: list[Input] = [normal(1, 2, 7, 9), None, floats(1, 1, scale, scale)]
+        yield node("Resize", 13, odd, mode=mode, coordinate_transformation_mode="align_corners")
+    for scale in (0.6, 0.8, 1.1, 1.2):
+        wide: list[Input] = [normal(1, 1, 2, 40), None, floats(1, 1, 1, scale)]
+        yield node("Resize", 13, wide, nearest_mode="floor", coordinate_transformation_mode="asymmetric")
     yield node("Resize", 13, [normal(1, 5, 4, 3), None, floats(1, 2, 2, 1)], mode="linear")
     yield node(
         "Resize", 18, [normal(1, 2, 40, 9), None, None, ints(1, 2, 7, 4)], mode="linear", antialias=1, exclude_outside=1
@@ -157,6 +163,10 @@ def movement(normal: Normal) -> Iterator[Case]:
     x = normal(3, 4, 5)
     yield node("Slice", 9, [x], starts=[1, -3], ends=[99, -1], axes=[0, 2])
     yield node("Slice", 13, [x, ints(-1), ints(-(2**63)), ints(1), ints(-2)])
+    yield node("Slice", 13, [x, ints(-9, -2), ints(-20, -20), None, ints(-1, -2)])
+    for pads in (ints(-1, 2), ints(2, -1)):
+        yield node("Pad", 19, [x, pads, None, ints(-1)], mode="wrap")
+    yield node("BatchNormalization", 15, [normal(3), floats(2), floats(1), floats(-1), floats(4)])
     yield node("Pad", 2, [x], pads=[0, 1, 2, 1, 0, -1], value=1.5)
     yield node("Pad", 19, [x, ints(3, 2), None, ints(-1)], mode="wrap")
     yield node("Split", 11, [x], 2, axis=-1, split=[2, 3])

@@ -36,6 +36,7 @@
 #include "weft/graph/operations/composite_builder.ipp"
 #include "weft/graph/operations/composite_einsum.ipp"
 #include "weft/graph/operations/composite_recurrent.ipp"
+#include "weft/graph/operations/composite_require.ipp"
 #include "weft/graph/operations/composite_resize.ipp"
 #include "weft/graph/operations/composite_sweeps.ipp"
 #include "weft/graph/operations/elementwise.ipp"

@@ -86,13 +86,16 @@ Call::Call(Folder& builder, const Lowering& lowering, const NodeMessage& node, I
       read_constant_(read_constant) {}
 
 std::vector<Value> Call::lower() {
-  if (inputs_.size() < lowering_.least_inputs) refuse("it needs ", lowering_.least_inputs, " inputs, but has ", inputs_.size());
-  if (inputs_.size() > lowering_.most_inputs) refuse("it takes ", lowering_.most_inputs, " inputs, but has ", inputs_.size());
+  if (inputs_.size() < lowering_.least_inputs)
+    refuse("it needs ", lowering_.least_inputs, " inputs, but has ", inputs_.size());
+  if (inputs_.size() > lowering_.most_inputs)
+    refuse("it takes ", lowering_.most_inputs, " inputs, but has ", inputs_.size());
   if (outputs_.empty()) refuse("it has no output");
   folder.name = node_.name;
   give(0, lowering_.lower(*this));
   for (const BoundAttribute& attribute : attributes_) {
-    if (!attribute.was_read) unsupported("with attribute " + in_quotes(attribute.name) + " beside its other inputs and attributes");
+    if (!attribute.was_read)
+      unsupported("with attribute " + in_quotes(attribute.name) + " beside its other inputs and attributes");
   }
   for (std::size_t output = 0; output < outputs_.size(); ++output) {
     if (wants(output) && !outputs_[output]) unsupported("with " + std::to_string(output + 1) + " outputs");
@@ -148,11 +151,13 @@ bool Call::has(std::string_view name) const {
 }
 
 const AttributeMessage* Call::read(std::string_view name, std::optional<Kind> kind, bool is_required) {
-  constexpr std::string_view kinds[] = {"empty",   "a float",          "an integer",         "a string",         "a tensor",
-                                        "a graph", "a list of floats", "a list of integers", "a list of strings"};
+  constexpr std::string_view kinds[] = {
+      "empty",   "a float",          "an integer",         "a string",         "a tensor",
+      "a graph", "a list of floats", "a list of integers", "a list of strings"};
   for (BoundAttribute& attribute : attributes_) {
     if (attribute.name != name) continue;
-    if (kind && attribute.value->kind != *kind) refuse("attribute '", name, "' must be ", kinds[static_cast<int>(*kind)]);
+    if (kind && attribute.value->kind != *kind)
+      refuse("attribute '", name, "' must be ", kinds[static_cast<int>(*kind)]);
     attribute.was_read = true;
     return attribute.value;
   }

@@ -26,6 +26,9 @@ using LateAttributes = std::vector<std::pair<std::string_view, Value>>;
 Value make_late(std::string_view op, const std::vector<Value>& operands, Attributes attributes,
                 const LateAttributes& late, const ValueType& result);
 
+/// `x`, unless one of the conditions is false, which is an error at load or else once the inputs' shapes are known.
+Value required(Value x, Value conditions, std::string_view message);
+
 /// Of the same type and rank, with no extent known.
 ValueType with_unknown_extents(Value x);
 

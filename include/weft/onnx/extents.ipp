@@ -59,12 +59,21 @@ Value make_late(std::string_view op, const std::vector<Value>& operands, Attribu
   return (operands.empty() ? late.front().second : operands.front()).builder().add(std::move(node));
 }
 
+Value required(Value x, Value conditions, std::string_view message) {
+  const Value holds = conditions.reduce("all", counting(0, conditions.rank()), false);
+  const std::optional<double> answer = fixed_number(holds);
+  if (answer == 0.0) refuse(message);
+  return answer ? x : make_late("require", {x}, {{"message", message}}, {{"holds", holds}}, x.result());
+}
+
 ValueType with_unknown_extents(Value x) { return {x.type(), Dims::filled(x.shape().size(), dyn)}; }
 
 Value as_scalar(Value x) { return x.reshape({}); }
 Value one(Value beside, Index number) { return beside.builder().integers({number}); }
 
-Value shape_of(Value x) { return x.result().is_static() ? x.builder().integers(listed(x.shape())) : x.apply("shape_of"); }
+Value shape_of(Value x) {
+  return x.result().is_static() ? x.builder().integers(listed(x.shape())) : x.apply("shape_of");
+}
 
 Value extent_of(Value x, Index axis) {
   return x.extent(axis) != dyn ? one(x, x.extent(axis)) : shape_of(x).slice(0, x.axis(axis), x.axis(axis) + 1);
@@ -135,9 +144,7 @@ Value placed(Value values, Value places, Index length, Index otherwise) {
   return make("scatter", {background, places.cast(DType::int64), values.cast(DType::int64)});
 }
 
-Value positions(Value count) {
-  return make_late("arange", {}, {}, {{"stop", count}}, {DType::int64, {dyn}});
-}
+Value positions(Value count) { return make_late("arange", {}, {}, {{"stop", count}}, {DType::int64, {dyn}}); }
 
 Value positions_along(Value x, Index axis) { return positions(extent_of(x, axis)).along(x.axis(axis), x.rank()); }
 

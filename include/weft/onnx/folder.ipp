@@ -26,7 +26,7 @@ inline bool only_moves(const GraphNode& node) {
 
 /// Those whose work is bounded by the sizes of their operands and result.
 inline bool is_cheap(const GraphNode& node) {
-  constexpr std::string_view others[] = {"arange", "cumsum", "max", "min", "pad", "prod", "scatter", "sum"};
+  constexpr std::string_view others[] = {"all", "arange", "cumsum", "max", "min", "pad", "prod", "scatter", "sum"};
   return only_moves(node) || has_role(node, Role::elementwise) ||
          std::find(std::begin(others), std::end(others), node.op) != std::end(others);
 }
@@ -107,8 +107,8 @@ std::optional<Folder::Partial> Folder::moved(const GraphNode& node, const std::v
     if (node.op == "gather" && place > 0) {
       if (!operand.is_complete()) return std::nullopt;
     } else {
-      operand.values = constant_of({operand.known.begin(), operand.known.end()},
-                                   {operand.values.dtype(), operand.values.shape()});
+      operand.values =
+          constant_of({operand.known.begin(), operand.known.end()}, {operand.values.dtype(), operand.values.shape()});
     }
   }
   const Integers known = integers_of(evaluated(node, marks));

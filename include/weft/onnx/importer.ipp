@@ -64,28 +64,31 @@ class Importer {
     const auto [value, is_new] = frames_[0].values.emplace(input.name, lost);
     if (!is_new) return;
     ValueId& id = value->second;
-    findings_.attempt([&] { return "input " + in_quotes(input.name); }, [&] {
-      const DType type = type_of(input);
-      if (!input.shape) throw Unsupported("an input of unknown rank");
-      id = graph_.add_input(std::string(input.name), {type, shape_from(*input.shape)});
-    });
+    findings_.attempt([&] { return "input " + in_quotes(input.name); },
+                      [&] {
+                        const DType type = type_of(input);
+                        if (!input.shape) throw Unsupported("an input of unknown rank");
+                        id = graph_.add_input(std::string(input.name), {type, shape_from(*input.shape)});
+                      });
   }
 
   void add_output(const PortMessage& output) {
-    findings_.attempt([&] { return "output " + in_quotes(output.name); }, [&] {
-      const bool is_typed = output.element_type != 0 || !output.container.empty();
-      const DType type = is_typed ? type_of(output) : DType::invalid;
-      const ValueId id = value_named(output.name);
-      if (id == lost) return;
-      if (id == no_value) refuse("a function leaves it out");
-      const ValueType found = graph_.type_of(id);
-      // Exporters often get symbolic shapes wrong, so only a fixed one is held against the model.
-      const Dims shape = shape_from(output.shape.value_or(Integers{}));
-      if (is_typed && (type != found.type || (shape.size() > 0 && all_static(shape) && !may_equal(shape, found.shape)))) {
-        refuse("it is declared as ", ValueType{type, shape}, ", but is ", found);
-      }
-      graph_.add_output(std::string(output.name), id);
-    });
+    findings_.attempt([&] { return "output " + in_quotes(output.name); },
+                      [&] {
+                        const bool is_typed = output.element_type != 0 || !output.container.empty();
+                        const DType type = is_typed ? type_of(output) : DType::invalid;
+                        const ValueId id = value_named(output.name);
+                        if (id == lost) return;
+                        if (id == no_value) refuse("a function leaves it out");
+                        const ValueType found = graph_.type_of(id);
+                        // Exporters often get symbolic shapes wrong, so only a fixed one is held against the model.
+                        const Dims shape = shape_from(output.shape.value_or(Integers{}));
+                        if (is_typed && (type != found.type ||
+                                         (shape.size() > 0 && all_static(shape) && !may_equal(shape, found.shape)))) {
+                          refuse("it is declared as ", ValueType{type, shape}, ", but is ", found);
+                        }
+                        graph_.add_output(std::string(output.name), id);
+                      });
   }
 
   /// `no_value` for an optional input that is left out.
@@ -101,7 +104,8 @@ class Importer {
   /// A function's constants are made once, however often it is called.
   template <class Make>
   ValueId constant_at(const void* message, std::string_view name, const Make& make_constant) {
-    if (!constants_.contains(message)) constants_.emplace(message, graph_.add_constant(make_constant(), std::string(name)));
+    if (!constants_.contains(message))
+      constants_.emplace(message, graph_.add_constant(make_constant(), std::string(name)));
     return constants_.at(message);
   }
 
@@ -109,11 +113,14 @@ class Importer {
     using Kind = AttributeMessage::Kind;
     if (attribute.tensor) return store_.read(model_.tensors[*attribute.tensor]);
     if (attribute.kind == Kind::integer) return constant_of({attribute.integer}, {DType::int64, {}});
-    if (attribute.kind == Kind::integers) return constant_of(attribute.integers, {DType::int64, {attribute.integers.size()}});
-    if (attribute.kind != Kind::real && attribute.kind != Kind::reals) refuse("attribute ", in_quotes(attribute.name), " holds no numbers");
+    if (attribute.kind == Kind::integers)
+      return constant_of(attribute.integers, {DType::int64, {attribute.integers.size()}});
+    if (attribute.kind != Kind::real && attribute.kind != Kind::reals)
+      refuse("attribute ", in_quotes(attribute.name), " holds no numbers");
     const Reals reals = attribute.kind == Kind::real ? Reals{attribute.real} : attribute.reals;
     const std::vector<float> floats(reals.begin(), reals.end());
-    return AnyConstant(copied_elements(floats.data(), DType::float32, attribute.kind == Kind::real ? Dims{} : Dims{floats.size()}));
+    return AnyConstant(
+        copied_elements(floats.data(), DType::float32, attribute.kind == Kind::real ? Dims{} : Dims{floats.size()}));
   }
 
   void enter(Frame frame) {
@@ -132,14 +139,18 @@ class Importer {
     const NodeMessage* caller = frame.caller;
     std::vector<ValueId> results;
     if (caller != nullptr && !frame.is_only_searched) {
-      findings_.attempt([&] { return describe(*caller); }, [&] {
-        const std::vector<PortMessage>& outputs = frame.graph->outputs;
-        if (caller->outputs.size() > outputs.size()) refuse("it has more outputs than its body gives");
-        for (std::size_t place = 0; place < caller->outputs.size(); ++place) results.push_back(value_named(outputs[place].name));
-      });
+      findings_.attempt([&] { return describe(*caller); },
+                        [&] {
+                          const std::vector<PortMessage>& outputs = frame.graph->outputs;
+                          if (caller->outputs.size() > outputs.size())
+                            refuse("it has more outputs than its body gives");
+                          for (std::size_t place = 0; place < caller->outputs.size(); ++place)
+                            results.push_back(value_named(outputs[place].name));
+                        });
     }
     frames_.pop_back();
-    for (std::size_t place = 0; place < results.size(); ++place) frames_.back().values[caller->outputs[place]] = results[place];
+    for (std::size_t place = 0; place < results.size(); ++place)
+      frames_.back().values[caller->outputs[place]] = results[place];
   }
 
   std::vector<BoundAttribute> bound_attributes(const NodeMessage& node) const {
@@ -162,17 +173,21 @@ class Importer {
     Frame& frame = frames_.back();
     const std::size_t depth = frames_.size();
     for (const std::string_view name : node.outputs) frame.values[name] = lost;
-    findings_.attempt([&] { return describe(node); }, [&] {
-      std::vector<ValueId> inputs(node.inputs.size(), lost);
-      const bool is_only_searched = frame.is_only_searched || findings_.has_fault();
-      for (std::size_t place = 0; place < inputs.size() && !is_only_searched; ++place) inputs[place] = value_named(node.inputs[place]);
-      std::vector<BoundAttribute> attributes = bound_attributes(node);
-      if (const FunctionMessage* function = model_.function_of(node)) return call(node, *function, inputs, attributes);
-      const Lowering* lowering = supported(node, attributes);
-      if (lowering == nullptr || is_only_searched || std::count(inputs.begin(), inputs.end(), lost) > 0) return;
-      if (lowering->lower == nullptr) return take_branch(node, inputs, attributes);
-      lower(node, *lowering, inputs, std::move(attributes));
-    });
+    findings_.attempt(
+        [&] { return describe(node); },
+        [&] {
+          std::vector<ValueId> inputs(node.inputs.size(), lost);
+          const bool is_only_searched = frame.is_only_searched || findings_.has_fault();
+          for (std::size_t place = 0; place < inputs.size() && !is_only_searched; ++place)
+            inputs[place] = value_named(node.inputs[place]);
+          std::vector<BoundAttribute> attributes = bound_attributes(node);
+          if (const FunctionMessage* function = model_.function_of(node))
+            return call(node, *function, inputs, attributes);
+          const Lowering* lowering = supported(node, attributes);
+          if (lowering == nullptr || is_only_searched || std::count(inputs.begin(), inputs.end(), lost) > 0) return;
+          if (lowering->lower == nullptr) return take_branch(node, inputs, attributes);
+          lower(node, *lowering, inputs, std::move(attributes));
+        });
     if (frames_.size() > depth) return;
     for (const AttributeMessage& attribute : node.attributes) {
       if (attribute.graph) enter({&model_.graphs[*attribute.graph], nullptr, frame.outermost, frame.opset, true});
@@ -194,7 +209,8 @@ class Importer {
       return nullptr;
     }
     if (opset < 1) refuse("the model names no opset for it, and may be truncated");
-    if (opset > newest_opset) note("opset " + std::to_string(opset) + " (the newest is " + std::to_string(newest_opset) + ")");
+    if (opset > newest_opset)
+      note("opset " + std::to_string(opset) + " (the newest is " + std::to_string(newest_opset) + ")");
     if (opset < lowering->since) note(std::string(node.op) + " before opset " + std::to_string(lowering->since));
     for (const BoundAttribute& attribute : attributes) {
       if (const std::optional<std::string> part = unsupported_part(*lowering, attribute)) note(*part);
@@ -211,7 +227,8 @@ class Importer {
       return folder_[constant_at(&attribute, node.name, [&] { return constant_in(attribute); })];
     };
     Frame& frame = frames_.back();
-    values = Call(folder_, lowering, node, frame.opset, std::move(values), std::move(attributes), read_constant).lower();
+    values =
+        Call(folder_, lowering, node, frame.opset, std::move(values), std::move(attributes), read_constant).lower();
     for (std::size_t place = 0; place < values.size(); ++place) frame.values[node.outputs[place]] = values[place].id();
   }
 
@@ -219,7 +236,8 @@ class Importer {
             const std::vector<BoundAttribute>& attributes) {
     const GraphMessage& body = model_.graphs[function.body];
     if (inputs.size() > body.inputs.size()) refuse("it has more inputs than its function takes");
-    Frame frame{&body, &node, frames_.size(), function.opset.value_or(frames_[0].opset), frames_.back().is_only_searched};
+    Frame frame{&body, &node, frames_.size(), function.opset.value_or(frames_[0].opset),
+                frames_.back().is_only_searched};
     for (std::size_t place = 0; place < body.inputs.size(); ++place) {
       frame.values[body.inputs[place].name] = place < inputs.size() ? inputs[place] : no_value;
     }
@@ -234,9 +252,11 @@ class Importer {
     enter(std::move(frame));
   }
 
-  void take_branch(const NodeMessage& node, const std::vector<ValueId>& inputs, const std::vector<BoundAttribute>& branches) {
+  void take_branch(const NodeMessage& node, const std::vector<ValueId>& inputs,
+                   const std::vector<BoundAttribute>& branches) {
     if (inputs.size() != 1 || inputs[0] == no_value) refuse("it needs one condition");
-    if (branches.size() != 2 || branches[0].name == branches[1].name || !branches[0].value->graph || !branches[1].value->graph) {
+    if (branches.size() != 2 || branches[0].name == branches[1].name || !branches[0].value->graph ||
+        !branches[1].value->graph) {
       refuse("it needs a then_branch and an else_branch");
     }
     const std::optional<double> condition = fixed_number(folder_[inputs[0]]);

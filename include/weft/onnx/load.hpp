@@ -31,4 +31,7 @@ struct OnnxSummary {
 /// Describes a model even if it is not supported. It throws for a damaged one, as `load_onnx` does.
 OnnxSummary inspect_onnx(const std::filesystem::path& path);
 
+/// The files that a model names for its external data, each once, whether or not they exist. It reads no weights.
+std::vector<std::filesystem::path> onnx_data_files(const std::filesystem::path& path);
+
 }  // namespace weft

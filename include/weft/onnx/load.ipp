@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_set>
@@ -12,18 +13,36 @@
 namespace weft {
 namespace detail::onnx::loading {
 
-/// Gives `use(model, imported)`. Every error names the file.
+/// Gives `use(model, store)`. Every error names the file.
 template <class Use>
-auto with_model(std::string_view function, const std::filesystem::path& path, const Use& use) {
+auto with_parsed(std::string_view function, const std::filesystem::path& path, const Use& use) {
   try {
     TensorStore store(path);
     ModelMessage model = parse_model(store.model_bytes());
-    check_nesting(model);
-    sort_nodes(model);
-    return use(model, import_model(model, store));
+    return use(model, store);
   } catch (const Error& error) {
     fail(file_context(function, path), cause_of(error));
   }
+}
+
+/// Gives `use(model, imported)`.
+template <class Use>
+auto with_model(std::string_view function, const std::filesystem::path& path, const Use& use) {
+  return with_parsed(function, path, [&](ModelMessage& model, TensorStore& store) {
+    check_nesting(model);
+    sort_nodes(model);
+    return use(model, import_model(model, store));
+  });
+}
+
+inline std::set<std::string> data_locations(const ModelMessage& model, const TensorStore& /*store*/) {
+  std::set<std::string> locations;
+  for (const TensorMessage& tensor : model.tensors) {
+    for (const auto& [key, value] : tensor.external) {
+      if (tensor.is_external && key == "location") locations.emplace(value);
+    }
+  }
+  return locations;
 }
 
 inline Graph needed_part(const ModelMessage& /*model*/, const Imported& imported) {
@@ -37,7 +56,8 @@ inline OnnxSummary::Port summary_of(const PortMessage& port) {
   std::string type = port.container.empty() ? element_type_name(port.element_type) : std::string(port.container);
   if (port.shape) {
     std::string extents;
-    for (const Index extent : *port.shape) extents.append(extents.empty() ? "" : ", ").append(extent == dyn ? "?" : std::to_string(extent));
+    for (const Index extent : *port.shape)
+      extents.append(extents.empty() ? "" : ", ").append(extent == dyn ? "?" : std::to_string(extent));
     type.append("[").append(extents).append("]");
   }
   return {std::string(port.name), type};
@@ -66,6 +86,15 @@ Graph load_onnx(const std::filesystem::path& path) {
 
 OnnxSummary inspect_onnx(const std::filesystem::path& path) {
   return detail::onnx::loading::with_model("inspect_onnx", path, detail::onnx::loading::summarize);
+}
+
+std::vector<std::filesystem::path> onnx_data_files(const std::filesystem::path& path) {
+  using namespace detail::onnx::loading;
+  std::vector<std::filesystem::path> files;
+  for (const std::string& location : with_parsed("onnx_data_files", path, data_locations)) {
+    files.push_back(path.parent_path() / std::filesystem::path(location).lexically_normal());
+  }
+  return files;
 }
 
 }  // namespace weft

@@ -334,7 +334,8 @@ std::string operator_name(const NodeMessage& node) {
 std::string describe(const NodeMessage& node) {
   const std::string op = excerpt(node.op);
   if (!node.name.empty()) return "node " + in_quotes(node.name) + " (" + op + ")";
-  return node.outputs.empty() ? "a node (" + op + ")" : "the node that gives " + in_quotes(node.outputs[0]) + " (" + op + ")";
+  return node.outputs.empty() ? "a node (" + op + ")"
+                              : "the node that gives " + in_quotes(node.outputs[0]) + " (" + op + ")";
 }
 
 }  // namespace weft::detail::onnx

@@ -61,6 +61,8 @@ inline Index weight_of(const ModelMessage& model, const GraphMessage& graph) {
     for (const std::string_view name : node.outputs) bytes += bytes_a_name + name.size();
     for (const AttributeMessage& attribute : node.attributes) {
       bytes += bytes_a_name + attribute.name.size() + attribute.reference.size() + attribute.text.size();
+      // A Constant's lists are read once, and any other node's at each visit.
+      if (node.op != "Constant") bytes += attribute.integers.size() + attribute.reals.size() + attribute.texts.size();
     }
   }
   return static_cast<Index>(1 + bytes / bytes_a_node);
@@ -105,7 +107,9 @@ inline Names sort_graph(const ModelMessage& model, GraphMessage& graph, const st
     if (!sources.contains(output.name)) outside.insert(output.name);
   }
 
-  const auto on_cycle = [&](std::size_t place) { refuse("the graph has a cycle through ", describe(graph.nodes[place])); };
+  const auto on_cycle = [&](std::size_t place) {
+    refuse("the graph has a cycle through ", describe(graph.nodes[place]));
+  };
   std::vector<NodeMessage> sorted;
   sorted.reserve(graph.nodes.size());
   for (const std::size_t place : dependency_order(needs, on_cycle)) sorted.push_back(std::move(graph.nodes[place]));

@@ -17,10 +17,10 @@ namespace tensor_data {
 
 /// By ONNX's number. Those that weft has are spelled as weft does.
 inline constexpr std::string_view type_names[] = {
-    "undefined",  "float32",        "uint8",     "int8",       "uint16",     "int16",      "int32",
-    "int64",      "string",         "bool",      "float16",    "float64",    "uint32",     "uint64",
-    "complex64",  "complex128",     "bfloat16",  "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz",
-    "uint4",      "int4",           "float4e2m1", "float8e8m0", "uint2",     "int2"};
+    "undefined", "float32",    "uint8",      "int8",         "uint16",         "int16",      "int32",
+    "int64",     "string",     "bool",       "float16",      "float64",        "uint32",     "uint64",
+    "complex64", "complex128", "bfloat16",   "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz",
+    "uint4",     "int4",       "float4e2m1", "float8e8m0",   "uint2",          "int2"};
 
 inline std::size_t byte_count(std::string_view key, std::string_view digits) {
   std::size_t number = 0;
@@ -74,7 +74,8 @@ TensorStore::Bytes TensorStore::map(const std::filesystem::path& path, std::stri
 
 std::filesystem::path TensorStore::resolve(std::string_view location) const {
   using namespace tensor_data;
-  if (location.empty() || location.find('\0') != std::string_view::npos) refuse("its external data has no valid location");
+  if (location.empty() || location.find('\0') != std::string_view::npos)
+    refuse("its external data has no valid location");
   const std::filesystem::path relative = std::filesystem::path(location).lexically_normal();
   if (!relative.has_root_path() && *relative.begin() != "..") {
     const std::filesystem::path folder = real_path(path_.has_parent_path() ? path_.parent_path() : ".");
@@ -132,7 +133,8 @@ AnyConstant TensorStore::read(const TensorMessage& tensor) {
   const std::size_t size = checked_bytes("AnyTensor", shape, size_of(type));
   const bool is_typed = !tensor.is_external && !tensor.raw;
   const std::string typed = is_typed ? typed_bytes(tensor, type) : std::string();
-  const Bytes bytes = tensor.is_external ? external_bytes(tensor, size) : Bytes{model_.owner, tensor.raw.value_or(typed)};
+  const Bytes bytes =
+      tensor.is_external ? external_bytes(tensor, size) : Bytes{model_.owner, tensor.raw.value_or(typed)};
   if (bytes.contents.size() != size) {
     refuse(type, " of shape ", shape, " needs ", size, " bytes, but the file gives ", bytes.contents.size());
   }

@@ -34,7 +34,8 @@ inline std::string spelled_out(std::string_view term, std::size_t ellipsis) {
   std::string labels(term);
   if (dots != std::string_view::npos) labels.erase(dots, 3);
   for (const char label : labels) {
-    if ((label < 'a' || label > 'z') && (label < 'A' || label > 'Z')) fail("einsum", "the equation may hold only letters, commas, '...' and '->'");
+    if ((label < 'a' || label > 'z') && (label < 'A' || label > 'Z'))
+      fail("einsum", "the equation may hold only letters, commas, '...' and '->'");
   }
   if (dots != std::string_view::npos) labels.insert(dots, std::string_view("76543210").substr(max_rank - ellipsis));
   return labels;
@@ -58,7 +59,8 @@ inline Equation parse(std::string text, Types operands) {
     if (labels.size() != operand.rank()) fail("einsum", "a term of ", labels.size(), " axes does not fit ", operand);
     for (std::size_t axis = 0; axis < labels.size(); ++axis) {
       Index& extent = equation.extents.emplace(labels[axis], 1).first->second;
-      if (!may_broadcast(extent, operand.shape[axis]) || !may_equal(operand.shape[labels.find(labels[axis])], operand.shape[axis])) {
+      if (!may_broadcast(extent, operand.shape[axis]) ||
+          !may_equal(operand.shape[labels.find(labels[axis])], operand.shape[axis])) {
         fail("einsum", "axis ", axis, " of ", operand, " does not match the extent ", extent, " of its label");
       }
       extent = broadcast_extent(extent, operand.shape[axis]);
@@ -68,7 +70,8 @@ inline Equation parse(std::string text, Types operands) {
   }
   equation.result = spelled_out(arrow == std::string::npos ? "..." : std::string_view(text).substr(arrow + 2), widest);
   for (const auto& [label, extent] : equation.extents) {
-    if (arrow == std::string::npos && label > '9' && std::count(all.begin(), all.end(), label) == 1) equation.result += label;
+    if (arrow == std::string::npos && label > '9' && std::count(all.begin(), all.end(), label) == 1)
+      equation.result += label;
   }
   require_result_rank("einsum", equation.result.size());
   for (const char label : equation.result) {
@@ -108,8 +111,10 @@ struct Term {
       if (value.extent(last) != equation.extents.at(labels[axis])) {
         value = value.squeeze({last});
       } else if (first != last) {
-        const Value positions = value.builder()[value.builder().graph.add("arange", {}, {{"stop", value.extent(last)}})];
-        value = compose::make("gather", {value, positions, positions}, {{"axes", Integers{first, last}}, {"place", first}});
+        const Value positions =
+            value.builder()[value.builder().graph.add("arange", {}, {{"stop", value.extent(last)}})];
+        value =
+            compose::make("gather", {value, positions, positions}, {{"axes", Integers{first, last}}, {"place", first}});
       } else {
         continue;
       }
@@ -141,13 +146,15 @@ inline Term contracted(const Equation& equation, Term a, Term b, const std::stri
     return extents;
   };
   const auto matrices = [&](const Term& term, const std::string& down, const std::string& across) {
-    Integers shape = batch.size() + 2 > max_rank ? Integers{extents_of(batch).product()} : compose::listed(extents_of(batch));
+    Integers shape =
+        batch.size() + 2 > max_rank ? Integers{extents_of(batch).product()} : compose::listed(extents_of(batch));
     shape.insert(shape.end(), {extents_of(down).product(), extents_of(across).product()});
     return term.in_order(batch + down + across).reshape(shape);
   };
   const Value left = matrices(a, rows, depth), right = matrices(b, depth, cols);
   const std::string labels = batch + rows + cols;
-  return {(depth.empty() ? left * right : left.with("matmul", right)).reshape(compose::listed(extents_of(labels))), labels};
+  return {(depth.empty() ? left * right : left.with("matmul", right)).reshape(compose::listed(extents_of(labels))),
+          labels};
 }
 
 inline ValueId expand(Graph& graph, const Attributes& attributes, std::span<const ValueId> given) {
@@ -158,14 +165,15 @@ inline ValueId expand(Graph& graph, const Attributes& attributes, std::span<cons
   const Equation equation = parse(attributes.text("equation"), types);
   Term product;
   for (std::size_t place = 0; place < operands.size(); ++place) {
-    Term term{builder[operands[place]], equation.terms[place]};
+    // Partial results of 16-bit floats may overflow where the whole does not.
+    Term term{builder[operands[place]].cast(computed_in(types[0].type)), equation.terms[place]};
     term.simplify(equation);
     std::string needed = equation.result;
     for (std::size_t later = place + 1; later < operands.size(); ++later) needed += equation.terms[later];
     product = place == 0 ? term : contracted(equation, product, term, needed);
   }
   product.sum_all_but(equation.result);
-  return product.in_order(equation.result).id();
+  return product.in_order(equation.result).cast(types[0].type).id();
 }
 
 }  // namespace einsum_rules
@@ -175,7 +183,10 @@ void add_einsum_operation(OperationList& list) {
                   .code = "Einsum",
                   .role = Role::composite,
                   .most_operands = einsum_rules::most_operands,
-                  .defaults = [] { return Attributes{{"equation", ""}}; },
+                  .defaults =
+                      [] {
+                        return Attributes{{"equation", ""}};
+                      },
                   .infer = einsum_rules::infer,
                   .expand = einsum_rules::expand});
 }

@@ -15,7 +15,8 @@ using compose::Value;
 inline constexpr Index most_steps = 16384;
 
 inline constexpr std::string_view usual[] = {"Sigmoid", "Tanh", "Tanh"};
-inline constexpr RecurrentCell cells[] = {{"rnn", 1, 1, {usual + 1, 1}}, {"gru", 3, 1, {usual, 2}}, {"lstm", 4, 2, usual}};
+inline constexpr RecurrentCell cells[] = {
+    {"rnn", 1, 1, {usual + 1, 1}}, {"gru", 3, 1, {usual, 2}}, {"lstm", 4, 2, usual}};
 
 inline constexpr GateActivation activations[] = {
     {"Relu", 0, 0, 0, [](Value x, double, double) { return x.apply("relu"); }},
@@ -26,7 +27,10 @@ inline constexpr GateActivation activations[] = {
     {"ThresholdedRelu", 1, 1, 0, [](Value x, double a, double) { return choose(x > a, x, x.number(0)); }},
     {"ScaledTanh", 2, 1, 1, [](Value x, double a, double b) { return (x * b).apply("tanh") * a; }},
     {"HardSigmoid", 2, 0.2, 0.5, [](Value x, double a, double b) { return (x * a + b).clamp(0, 1); }},
-    {"Elu", 1, 1, 0, [](Value x, double a, double) { return x.apply("elu", {{"alpha", a}}); }},
+    {"Elu", 1, 1, 0,
+     [](Value x, double a, double) {
+       return x.apply("elu", {{"alpha", a}});
+     }},
     {"Softsign", 0, 0, 0, [](Value x, double, double) { return x / (x.apply("abs") + 1); }},
     {"Softplus", 0, 0, 0, [](Value x, double, double) { return x.apply("softplus"); }}};
 
@@ -54,7 +58,8 @@ inline ValueType infer(const Attributes& attributes, Types operands) {
   const Index steps = inputs.shape[0], batch = inputs.shape[1], hidden = operands[1].shape[1];
   if (steps > most_steps) fail("recurrence", steps, " steps are more than the limit of ", most_steps);
   const auto times = [&](Index factor) { return hidden == dyn ? dyn : factor * hidden; };
-  std::vector<ValueType> wanted = {{inputs.type, {steps, batch, times(cell.gates)}}, {inputs.type, {times(cell.gates), hidden}}};
+  std::vector<ValueType> wanted = {{inputs.type, {steps, batch, times(cell.gates)}},
+                                   {inputs.type, {times(cell.gates), hidden}}};
   wanted.insert(wanted.end(), static_cast<std::size_t>(cell.states), {inputs.type, {batch, hidden}});
   if (attributes.flag("has_lengths")) wanted.push_back({DType::int32, {batch}});
   if (cell.name == "gru" && attributes.flag("resets_late")) wanted.push_back({inputs.type, {hidden}});
@@ -72,7 +77,11 @@ inline ValueType infer(const Attributes& attributes, Types operands) {
 class Stepper {
  public:
   Stepper(const Attributes& attributes, Value weights, Value extra)
-      : attributes_(attributes), activations_(activations_in(attributes)), hidden_(weights.extent(1)), weights_(weights.permute({1, 0})), extra_(extra) {}
+      : attributes_(attributes),
+        activations_(activations_in(attributes)),
+        hidden_(weights.extent(1)),
+        weights_(weights.permute({1, 0})),
+        extra_(extra) {}
 
   std::vector<Value> operator()(Value input, const std::vector<Value>& states) const {
     const std::string& cell = attributes_.text("cell");
@@ -83,7 +92,9 @@ class Stepper {
   }
 
  private:
-  Value part(Value x, Index first, Index count = 1) const { return x.slice(-1, first * hidden_, (first + count) * hidden_); }
+  Value part(Value x, Index first, Index count = 1) const {
+    return x.slice(-1, first * hidden_, (first + count) * hidden_);
+  }
 
   Value activated(std::size_t number, Value x) const {
     const Reals& parameters = attributes_.reals("parameters");
@@ -98,8 +109,10 @@ class Stepper {
   Value gru(Value input, Value state) const {
     const bool resets_late = attributes_.flag("resets_late");
     const Value products = state.with("matmul", resets_late ? weights_ : part(weights_, 0, 2));
-    const Value update = gate(0, part(products, 0) + part(input, 0)), reset = gate(0, part(products, 1) + part(input, 1));
-    const Value recalled = resets_late ? reset * (part(products, 2) + extra_) : (reset * state).with("matmul", part(weights_, 2));
+    const Value update = gate(0, part(products, 0) + part(input, 0)),
+                reset = gate(0, part(products, 1) + part(input, 1));
+    const Value recalled =
+        resets_late ? reset * (part(products, 2) + extra_) : (reset * state).with("matmul", part(weights_, 2));
     return (update.number(1) - update) * gate(1, recalled + part(input, 2)) + update * state;
   }
 
@@ -119,16 +132,22 @@ class Stepper {
   Value weights_, extra_;
 };
 
+/// The lengths as a column. Looking them up refuses those that are negative or longer than the input.
+inline Value checked_lengths(Value lengths, Index steps) {
+  const Value allowed = lengths.builder().integers(compose::counting(0, steps + 1)).cast(lengths.type());
+  return allowed.unsqueeze({1}).with("embedding", lengths);
+}
+
 inline ValueId expand(Graph& graph, const Attributes& attributes, std::span<const ValueId> given) {
   compose::Builder builder(graph);
   std::vector<Value> operands;
   for (const ValueId operand : given) operands.push_back(builder[operand]);
   const auto count = static_cast<std::size_t>(recurrent_cell(attributes.text("cell")).states);
   std::vector<Value> states(operands.begin() + 2, operands.begin() + 2 + static_cast<Index>(count));
-  const Value lengths = attributes.flag("has_lengths") ? operands[2 + count].unsqueeze({1}) : Value();
+  const Index steps = operands[0].extent(0);
+  const Value lengths = attributes.flag("has_lengths") ? checked_lengths(operands[2 + count], steps) : Value();
   const Stepper step(attributes, operands[1], operands.size() > (lengths ? 3 : 2) + count ? operands.back() : Value());
 
-  const Index steps = operands[0].extent(0);
   std::vector<Value> parts(count + static_cast<std::size_t>(steps));
   for (Index done = 0; done < steps; ++done) {
     const Index time = attributes.flag("reverse") ? steps - 1 - done : done;
@@ -169,10 +188,12 @@ void add_recurrence_operation(OperationList& list) {
                   .role = Role::composite,
                   .least_operands = 3,
                   .most_operands = 6,
-                  .defaults = [] {
-                    return Attributes{{"cell", "rnn"}, {"activations", "Tanh"}, {"parameters", Reals{0, 0}}, {"clip", Reals{}},
-                                      {"reverse", false}, {"has_lengths", false}, {"coupled", false}, {"resets_late", false}};
-                  },
+                  .defaults =
+                      [] {
+                        return Attributes{{"cell", "rnn"},    {"activations", "Tanh"}, {"parameters", Reals{0, 0}},
+                                          {"clip", Reals{}},  {"reverse", false},      {"has_lengths", false},
+                                          {"coupled", false}, {"resets_late", false}};
+                      },
                   .infer = recurrence_rules::infer,
                   .expand = recurrence_rules::expand});
 }

@@ -29,36 +29,50 @@ struct Axis {
   double start = 0, stop = 1;
   /// Whether the scale is exactly output / input.
   bool by_size = false;
+  bool is_nearest = false;
 
   bool is_kept() const { return output == input && scale == 1 && start == 0 && stop == 1; }
-  double unscaled(double place) const { return by_size ? place * static_cast<double>(input) / length : place / scale; }
+
+  double unscaled(double place) const {
+    if (by_size) return place * static_cast<double>(input) / length;
+    // A scale is a float, in which 11 / 1.1 is 10. In double it is a little less, which is the element before.
+    return is_nearest ? static_cast<float>(place / scale) : place / scale;
+  }
 
   double source(const std::string& coordinates, Index position) const {
     const auto place = static_cast<double>(position), last = static_cast<double>(input - 1);
+    const auto gaps = static_cast<double>(output - 1);
     if (coordinates == "asymmetric") return unscaled(place);
     if (coordinates == "tf_half_pixel_for_nn") return unscaled(place + 0.5);
-    if (coordinates == "align_corners") return length == 1 ? 0 : place * last / (length - 1);
+    if (coordinates == "align_corners") return output == 1 ? 0 : place * last / gaps;
     if (coordinates == "tf_crop_and_resize") {
-      return length == 1 ? (start + stop) * last / 2 : start * last + place * (stop - start) * last / (length - 1);
+      return output == 1 ? (start + stop) * last / 2 : start * last + place * (stop - start) * last / gaps;
     }
     if (coordinates == "pytorch_half_pixel" && output == 1) return 0;
-    const double centring = coordinates == "half_pixel_symmetric" ? (last + 1) / 2 * (1 - static_cast<double>(output) / length) : 0;
+    const double centring =
+        coordinates == "half_pixel_symmetric" ? (last + 1) / 2 * (1 - static_cast<double>(output) / length) : 0;
     return centring + unscaled(place + 0.5) - 0.5;
   }
 
-  Index clamped(double place) const { return static_cast<Index>(std::clamp(place, 0.0, static_cast<double>(input - 1))); }
+  Index clamped(double place) const {
+    return static_cast<Index>(std::clamp(place, 0.0, static_cast<double>(input - 1)));
+  }
 };
 
-inline void require_choice(const Attributes& attributes, std::string_view name, std::initializer_list<std::string_view> choices) {
+inline void require_choice(const Attributes& attributes, std::string_view name,
+                           std::initializer_list<std::string_view> choices) {
   const std::string& given = attributes.text(name);
-  if (std::find(choices.begin(), choices.end(), given) == choices.end()) fail("resize", name, " cannot be '", given, "'");
+  if (std::find(choices.begin(), choices.end(), given) == choices.end())
+    fail("resize", name, " cannot be '", given, "'");
 }
 
 inline void settle_output(Axis& axis, const std::string& fit, bool has_sizes) {
   const auto input = static_cast<double>(axis.input);
   if (!axis.by_size) axis.length = axis.scale * input;
   // ONNX's shape inference multiplies in float, where 10 * 0.7 is 7.
-  const double output = axis.by_size ? axis.length : std::floor(has_sizes && fit != "stretch" ? axis.length + 0.5 : static_cast<float>(axis.length));
+  const double output =
+      axis.by_size ? axis.length
+                   : std::floor(has_sizes && fit != "stretch" ? axis.length + 0.5 : static_cast<float>(axis.length));
   if (output != input && (!(output <= largest_extent) || axis.input > largest_extent || axis.input == 0)) {
     fail("resize", "cannot resize an extent of ", axis.input, " to ", output, "; the limit is ", largest_extent);
   }
@@ -73,7 +87,8 @@ inline std::vector<Axis> axes_of(const Attributes& attributes, const Dims& shape
   const Integers& sizes = attributes.integers("sizes");
   const std::string& fit = attributes.text("fit");
   const std::size_t count = numbers.size();
-  if (scales.size() + sizes.size() != count || (!scales.empty() && !sizes.empty())) fail("resize", "needs ", count, " scales or as many sizes");
+  if (scales.size() + sizes.size() != count || (!scales.empty() && !sizes.empty()))
+    fail("resize", "needs ", count, " scales or as many sizes");
   if (!region.empty() && region.size() != 2 * count) fail("resize", "the region needs ", 2 * count, " numbers");
   std::vector<Axis> axes;
   for (std::size_t place = 0; place < count; ++place) {
@@ -81,7 +96,9 @@ inline std::vector<Axis> axes_of(const Attributes& attributes, const Dims& shape
     Axis axis{static_cast<Index>(number), shape[number]};
     if (!region.empty()) axis.start = region[place], axis.stop = region[count + place];
     if (!std::isfinite(axis.start) || !std::isfinite(axis.stop)) fail("resize", "the region must be finite");
-    if (sizes.empty() ? !(scales[place] > 0 && std::isfinite(scales[place])) : sizes[place] < 0) fail("resize", "scales must be positive, and sizes not negative");
+    if (sizes.empty() ? !(scales[place] > 0 && std::isfinite(scales[place])) : sizes[place] < 0)
+      fail("resize", "scales must be positive, and sizes not negative");
+    axis.is_nearest = attributes.text("mode") == "nearest";
     axis.by_size = !sizes.empty() && fit == "stretch";
     axis.length = sizes.empty() ? 0 : static_cast<double>(sizes[place]);
     axis.scale = sizes.empty() ? scales[place] : (axis.input == 0 ? 1 : axis.length / static_cast<double>(axis.input));
@@ -91,7 +108,8 @@ inline std::vector<Axis> axes_of(const Attributes& attributes, const Dims& shape
   if (!sizes.empty() && fit != "stretch") {
     if (std::any_of(axes.begin(), axes.end(), [](const Axis& axis) { return axis.input == dyn; })) return axes;
     double common = axes[0].scale;
-    for (const Axis& axis : axes) common = fit == "not_larger" ? std::min(common, axis.scale) : std::max(common, axis.scale);
+    for (const Axis& axis : axes)
+      common = fit == "not_larger" ? std::min(common, axis.scale) : std::max(common, axis.scale);
     for (Axis& axis : axes) axis.scale = common;
   }
   for (Axis& axis : axes) {
@@ -109,10 +127,12 @@ inline ValueType infer(const Attributes& attributes, Types x) {
   require_choice(attributes, "mode", {"nearest", "linear", "cubic"});
   require_choice(attributes, "fit", {"stretch", "not_larger", "not_smaller"});
   require_choice(attributes, "rounding", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "by_scale"});
-  require_choice(attributes, "coordinates", {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                                             "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"});
+  require_choice(attributes, "coordinates",
+                 {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
+                  "tf_half_pixel_for_nn", "tf_crop_and_resize"});
   ValueType result = x[0];
-  for (const Axis& axis : axes_of(attributes, x[0].shape)) result.shape[static_cast<std::size_t>(axis.number)] = axis.output;
+  for (const Axis& axis : axes_of(attributes, x[0].shape))
+    result.shape[static_cast<std::size_t>(axis.number)] = axis.output;
   return result;
 }
 
@@ -122,8 +142,10 @@ inline Integers nearest_positions(const Attributes& attributes, const Axis& axis
   Integers positions;
   for (Index position = 0; position < axis.output; ++position) {
     const double place = axis.source(attributes.text("coordinates"), position);
-    const double shifted = place + (rounding == "round_prefer_ceil" ? 0.5 : (rounding == "round_prefer_floor" ? -0.5 : 0));
-    positions.push_back(axis.clamped(rounding == "floor" || rounding == "round_prefer_ceil" ? std::floor(shifted) : std::ceil(shifted)));
+    const double shifted =
+        place + (rounding == "round_prefer_ceil" ? 0.5 : (rounding == "round_prefer_floor" ? -0.5 : 0));
+    positions.push_back(axis.clamped(rounding == "floor" || rounding == "round_prefer_ceil" ? std::floor(shifted)
+                                                                                            : std::ceil(shifted)));
   }
   return positions;
 }
@@ -155,12 +177,14 @@ inline Value interpolated(const Attributes& attributes, const Axis& axis, Value 
   const Value all_positions = x.builder().integers(positions).reshape({axis.output, 2 * reach});
   const Value all_weights = x.builder().reals(x.type(), weights).reshape({axis.output, 2 * reach});
   if (reach > 2) {
-    const Value terms = x.gather(axis.number, all_positions) * all_weights.unsqueeze(compose::counting(2, x.rank() - axis.number + 1));
+    const Value terms =
+        x.gather(axis.number, all_positions) * all_weights.unsqueeze(compose::counting(2, x.rank() - axis.number + 1));
     return terms.reduce("sum", {axis.number + 1}, false);
   }
   Value sum;
   for (Index tap = 0; tap < 2 * reach; ++tap) {
-    const Value term = x.gather(axis.number, all_positions.at(1, tap)) * all_weights.at(1, tap).along(axis.number, x.rank());
+    const Value term =
+        x.gather(axis.number, all_positions.at(1, tap)) * all_weights.at(1, tap).along(axis.number, x.rank());
     sum = sum ? sum + term : term;
   }
   return sum;
@@ -189,9 +213,9 @@ inline Value by_kernel(const Attributes& attributes, const std::vector<Axis>& ax
       for (Index place = 0; place < axis.output; ++place) {
         if (positions[static_cast<std::size_t>(place)] != place * axis.input / axis.output) return {};
       }
-    } else if (axis.length != static_cast<double>(axis.output) || (axis.scale < 1 && attributes.flag("antialias")) ||
-               coordinates == "asymmetric" || coordinates == "tf_half_pixel_for_nn" ||
-               (coordinates == "pytorch_half_pixel" && axis.output == 1)) {
+    } else if ((axis.length != static_cast<double>(axis.output) && coordinates != "align_corners") ||
+               (axis.scale < 1 && attributes.flag("antialias")) || coordinates == "asymmetric" ||
+               coordinates == "tf_half_pixel_for_nn" || (coordinates == "pytorch_half_pixel" && axis.output == 1)) {
       return {};
     }
   }
@@ -211,12 +235,14 @@ inline ValueId expand(Graph& graph, const Attributes& attributes, std::span<cons
   std::stable_sort(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) { return a.scale < b.scale; });
 
   const bool is_nearest = attributes.text("mode") == "nearest";
-  if (!is_nearest) x = x.cast(size_of(input.type) < 4 || input.type == DType::float32 ? DType::float32 : DType::float64);
+  if (!is_nearest)
+    x = x.cast(size_of(input.type) < 4 || input.type == DType::float32 ? DType::float32 : DType::float64);
   if (const Value resized = by_kernel(attributes, axes, x)) {
     x = resized;
   } else {
     for (const Axis& axis : axes) {
-      x = is_nearest ? x.gather(axis.number, builder.integers(nearest_positions(attributes, axis))) : interpolated(attributes, axis, x);
+      x = is_nearest ? x.gather(axis.number, builder.integers(nearest_positions(attributes, axis)))
+                     : interpolated(attributes, axis, x);
     }
   }
   for (const Axis& axis : axes) {
@@ -226,9 +252,9 @@ inline ValueId expand(Graph& graph, const Attributes& attributes, std::span<cons
 }
 
 inline Attributes defaults() {
-  return {{"axes", Integers{}}, {"scales", Reals{}}, {"sizes", Integers{}}, {"region", Reals{}}, {"fit", "stretch"},
-          {"mode", "nearest"}, {"coordinates", "half_pixel"}, {"rounding", "round_prefer_floor"}, {"cubic", -0.75},
-          {"antialias", false}, {"exclude_outside", false}, {"outside", 0.0}};
+  return {{"axes", Integers{}}, {"scales", Reals{}},  {"sizes", Integers{}},         {"region", Reals{}},
+          {"fit", "stretch"},   {"mode", "nearest"},  {"coordinates", "half_pixel"}, {"rounding", "round_prefer_floor"},
+          {"cubic", -0.75},     {"antialias", false}, {"exclude_outside", false},    {"outside", 0.0}};
 }
 
 }  // namespace resize_rules

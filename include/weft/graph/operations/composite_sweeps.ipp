@@ -37,13 +37,15 @@ inline constexpr Index most_taps = 1024;
 /// The operands are those and the result of a "max_pool" with the same attributes.
 inline ValueType infer_indices(const Attributes& attributes, Types operands) {
   const ValueType pooled = operation_named("max_pool").infer(attributes, operands.first(1));
-  if (attributes.flag("channels_last") || pooled.type != operands[1].type || !may_equal(pooled.shape, operands[1].shape)) {
+  if (attributes.flag("channels_last") || pooled.type != operands[1].type ||
+      !may_equal(pooled.shape, operands[1].shape)) {
     fail("max_pool_indices", "needs a channels-first input and its pooled values");
   }
   const std::size_t axes = pooled.rank() - 2;
   double taps = 1;
   for (const char* name : {"window", "stride", "dilation"}) {
-    if (attributes.integers(name).size() != axes) fail("max_pool_indices", name, " needs a number for each spatial axis");
+    if (attributes.integers(name).size() != axes)
+      fail("max_pool_indices", name, " needs a number for each spatial axis");
   }
   for (const Index extent : attributes.integers("window")) taps *= static_cast<double>(extent);
   if (taps > most_taps) fail("max_pool_indices", "a window may have at most ", most_taps, " elements");
@@ -58,12 +60,17 @@ inline ValueId expand_indices(Graph& graph, const Attributes& attributes, std::s
   const struct {
     PerAxis stride, padding, dilation;
     AutoPad auto_pad;
-  } options{option("stride"), option("padding"), option("dilation"), field_of<AutoPad>("max_pool_indices", attributes, "auto_pad")};
-  const Window window = resolve_window("max_pool_indices", x.shape(), channels_first, option("window"), options, 1, attributes.flag("ceil_mode"));
-  const auto positions = [&](Index count, Index axis) { return builder[graph.add("arange", {}, {{"stop", count}})].along(axis, x.rank()); };
+  } options{option("stride"), option("padding"), option("dilation"),
+            field_of<AutoPad>("max_pool_indices", attributes, "auto_pad")};
+  const Window window = resolve_window("max_pool_indices", x.shape(), channels_first, option("window"), options, 1,
+                                       attributes.flag("ceil_mode"));
+  const auto positions = [&](Index count, Index axis) {
+    return builder[graph.add("arange", {}, {{"stop", count}})].along(axis, x.rank());
+  };
   const auto integer = [&](Index number) { return builder.integers({number}); };
   const Dims plane = x.shape().part(2, x.shape().size());
-  const Value planes = (positions(x.extent(0), 0) * integer(x.extent(1)) + positions(x.extent(1), 1)) * integer(plane.product());
+  const Value planes =
+      (positions(x.extent(0), 0) * integer(x.extent(1)) + positions(x.extent(1), 1)) * integer(plane.product());
   Index taps = 1;
   for (const WindowAxis& axis : window) taps *= axis.taps;
   Value found = integer(-1);
@@ -73,9 +80,11 @@ inline ValueId expand_indices(Graph& graph, const Attributes& attributes, std::s
     for (std::size_t number = window.rank; number-- > 0; rest /= window.axes[number].taps) {
       const WindowAxis& along = window.axes[number];
       const auto axis = static_cast<Index>(number + 2);
-      const Value place = positions(along.output, axis) * integer(along.stride) + integer(along.position(0, rest % along.taps));
+      const Value place =
+          positions(along.output, axis) * integer(along.stride) + integer(along.position(0, rest % along.taps));
       const Value inside = compose::make("clamp", {place, integer(0), integer(along.input - 1)});
-      const Dims faster = attributes.flag("column_major") ? plane.part(0, number) : plane.part(number + 1, plane.size());
+      const Dims faster =
+          attributes.flag("column_major") ? plane.part(0, number) : plane.part(number + 1, plane.size());
       values = values.gather(axis, inside.reshape({-1}));
       index = index + inside * integer(faster.product());
       matches = matches.with("logical_and", inside.with("equal", place));
@@ -98,7 +107,10 @@ void add_sweep_operations(OperationList& list) {
   list.push_back({.name = "cumprod",
                   .code = "CumProd",
                   .role = Role::composite,
-                  .defaults = [] { return Attributes{{"axis", 0}}; },
+                  .defaults =
+                      [] {
+                        return Attributes{{"axis", 0}};
+                      },
                   .infer = sweep_rules::infer_cumprod,
                   .expand = sweep_rules::expand_cumprod});
   list.push_back({.name = "max_pool_indices",

@@ -27,6 +27,7 @@ inline std::vector<Operation> list_operations() {
   WEFT_OPERATION_GROUP(add_scatter_operation);
   WEFT_OPERATION_GROUP(add_einsum_operation);
   WEFT_OPERATION_GROUP(add_recurrence_operation);
+  WEFT_OPERATION_GROUP(add_require_operation);
   WEFT_OPERATION_GROUP(add_resize_operation);
   WEFT_OPERATION_GROUP(add_sweep_operations);
 #undef WEFT_OPERATION_GROUP

@@ -19,13 +19,15 @@ inline Value by_heads(Call& call, Value x, std::string_view count) {
   }
   if (call.integer(count) < 1) refuse(count, " must be positive");
   const Value heads = one(x, call.integer(count));
-  return reshaped(x, concatenated({extent_of(x, 0), extent_of(x, 1), heads, extent_of(x, 2) / heads})).permute({0, 2, 1, 3});
+  return reshaped(x, concatenated({extent_of(x, 0), extent_of(x, 1), heads, extent_of(x, 2) / heads}))
+      .permute({0, 2, 1, 3});
 }
 
 /// Merges the axes `first` and the next.
 inline Value merged(Value x, Index first) {
   const Value shape = shape_of(x);
-  return reshaped(x, concatenated({shape.slice(0, 0, first), count_of(x, first, first + 2), shape.slice(0, first + 2, x.rank())}));
+  return reshaped(
+      x, concatenated({shape.slice(0, 0, first), count_of(x, first, first + 2), shape.slice(0, first + 2, x.rank())}));
 }
 
 inline Value joined_heads(Value x) { return merged(x.permute({0, 2, 1, 3}), 2); }
@@ -34,7 +36,8 @@ inline Value joined_heads(Value x) { return merged(x.permute({0, 2, 1, 3}), 2); 
 inline Value grouped(Value x, Value key_heads) {
   x = x.unsqueeze(counting(0, 4 - x.rank()));
   const Value groups = extent_of(x, 1).with("minimum", key_heads);
-  return reshaped(x, concatenated({extent_of(x, 0), groups, extent_of(x, 1) / groups, extent_of(x, 2), extent_of(x, 3)}));
+  return reshaped(x,
+                  concatenated({extent_of(x, 0), groups, extent_of(x, 1) / groups, extent_of(x, 2), extent_of(x, 3)}));
 }
 
 inline Value as_bias(Value mask, DType type) {
@@ -57,7 +60,8 @@ inline Value mask_of(Call& call, Value q, Value k, bool causal) {
     if (call.opset >= 24 && (mask.extent(-1) == dyn || mask.extent(-1) != k.extent(2))) {
       const Value missing = (extent_of(k, 2) - extent_of(mask, -1)).with("maximum", one(q, 0));
       const Value others = call.folder.integers(Integers(static_cast<std::size_t>(2 * mask.rank() - 1), 0));
-      mask = padded(mask, concatenated({others, missing}), mask.number(mask.type() == DType::boolean ? 0 : hidden_score));
+      mask =
+          padded(mask, concatenated({others, missing}), mask.number(mask.type() == DType::boolean ? 0 : hidden_score));
     }
   }
   if (causal) {
@@ -70,7 +74,8 @@ inline Value mask_of(Call& call, Value q, Value k, bool causal) {
 /// For the options that the fused kernel lacks. `stages` gets the scores after each step.
 inline Value spelled_out(Call& call, Value q, Value k, Value v, Value mask, Value (&stages)[4]) {
   const DType type = computed_in(q.type());
-  const Value scale = call.has("scale") ? call.folder.scalar(type, call.real("scale")) : extent_of(q, -1).cast(type).apply("rsqrt");
+  const Value scale =
+      call.has("scale") ? call.folder.scalar(type, call.real("scale")) : extent_of(q, -1).cast(type).apply("rsqrt");
   const double cap = call.real("softcap", 0);
   stages[0] = q.cast(type).with("matmul", k.cast(type).swap_axes(-1, -2)) * scale;
   stages[1] = mask ? stages[0] + as_bias(mask, type) : stages[0];
@@ -91,7 +96,8 @@ inline Value attention(Call& call) {
   Value k = with_past(1), v = with_past(2);
   const Index stage = call.integer("qk_matmul_output_mode", 0);
   const DType computed = computed_in(q.type());
-  const bool is_fused = !call.wants(3) && !(call.real("softcap", 0) > 0) && call.type("softmax_precision", computed) == computed;
+  const bool is_fused =
+      !call.wants(3) && !(call.real("softcap", 0) > 0) && call.type("softmax_precision", computed) == computed;
   const bool causal = call.flag("is_causal"), kernel_is_causal = causal && is_fused && !call.optional(4);
   Value mask = mask_of(call, q, k, causal && !kernel_is_causal);
 
@@ -117,7 +123,8 @@ inline Value rotary_embedding(Call& call) {
   call.require_one_type(0, 3);
   const Value x = by_heads(call, call.of_rank(0, 3, 4), "num_heads");
   const auto table = [&](std::size_t place) {
-    return (call.optional(3) ? call.of_rank(place, 2, 2).gather(0, call.of_rank(3, 2, 2)) : call.of_rank(place, 3, 3)).unsqueeze({1});
+    return (call.optional(3) ? call.of_rank(place, 2, 2).gather(0, call.of_rank(3, 2, 2)) : call.of_rank(place, 3, 3))
+        .unsqueeze({1});
   };
   const Value cos = table(1), sin = table(2);
   const Index given = call.integer("rotary_embedding_dim", 0);
@@ -128,7 +135,8 @@ inline Value rotary_embedding(Call& call) {
   const Value a = interleaved ? turned.slice(3, 0, INT64_MAX, 2) : sliced(turned, 3, one(x, 0), size / 2);
   const Value b = interleaved ? turned.slice(3, 1, INT64_MAX, 2) : sliced(turned, 3, size / 2, size);
   const Value real = cos * a - sin * b, imaginary = sin * a + cos * b;
-  Value y = interleaved ? merged(concatenated({real.unsqueeze({4}), imaginary.unsqueeze({4})}, 4), 3) : concatenated({real, imaginary}, 3);
+  Value y = interleaved ? merged(concatenated({real.unsqueeze({4}), imaginary.unsqueeze({4})}, 4), 3)
+                        : concatenated({real, imaginary}, 3);
   if (given != 0 && given != x.extent(3)) y = concatenated({y, x.slice(3, given, INT64_MAX)}, 3);
   return call[0].rank() == 3 ? joined_heads(y) : y;
 }

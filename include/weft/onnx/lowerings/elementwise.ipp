@@ -19,7 +19,21 @@ inline Value combine(Call& call) {
   return result;
 }
 
-inline Value average(Call& call) { return combine(call) / static_cast<double>(call.inputs().size()); }
+/// A partial sum of 16-bit floats may overflow where the result does not.
+inline Value wide_sum(Call& call) {
+  call.require_one_type();
+  Value sum;
+  for (const Value input : call.inputs()) {
+    const Value term = input.cast(computed_in(input.type()));
+    sum = sum ? sum + term : term;
+  }
+  return sum;
+}
+
+inline Value total(Call& call) { return wide_sum(call).cast(call[0].type()); }
+inline Value average(Call& call) {
+  return (wide_sum(call) / static_cast<double>(call.inputs().size())).cast(call[0].type());
+}
 
 inline Value divide(Call& call) {
   call.require_one_type();
@@ -120,7 +134,9 @@ inline Value swish(Call& call) {
   return alpha == 1 ? call[0].apply("silu") : call[0] * (call[0] * alpha).apply("sigmoid");
 }
 
-inline Value thresholded_relu(Call& call) { return choose(call[0] > call.real("alpha", 1), call[0], call[0].number(0)); }
+inline Value thresholded_relu(Call& call) {
+  return choose(call[0] > call.real("alpha", 1), call[0], call[0].number(0));
+}
 
 inline Value shrink(Call& call) {
   const Value x = is_floating(call[0].type()) ? call[0] : call[0].cast(DType::float64);
@@ -172,7 +188,7 @@ std::span<const Lowering> elementwise_lowerings() {
       {"LessOrEqual", 2, 2, combine, "", "less_equal"},
       {"Log", 1, 1, unary, "", "log"},
       {"Max", 1, any_number, combine, "", "maximum"},
-      {"Mean", 1, any_number, average, "", "add"},
+      {"Mean", 1, any_number, average},
       {"Min", 1, any_number, combine, "", "minimum"},
       {"Mish", 1, 1, mish},
       {"Mod", 2, 2, modulo, "fmod"},
@@ -195,7 +211,7 @@ std::span<const Lowering> elementwise_lowerings() {
       {"Softsign", 1, 1, softsign},
       {"Sqrt", 1, 1, unary, "", "sqrt"},
       {"Sub", 2, 2, combine, "", "subtract"},
-      {"Sum", 1, any_number, combine, "", "add"},
+      {"Sum", 1, any_number, total},
       {"Swish", 1, 1, swish, "alpha"},
       {"Tan", 1, 1, unary, "", "tan"},
       {"Tanh", 1, 1, unary, "", "tanh"},

@@ -12,7 +12,8 @@ inline Value gather(Call& call) {
   const Value x = call[0], indices = call[1];
   const Index axis = x.axis(call.integer("axis", 0));
   // One position that is known to be in range is a view.
-  const std::optional<double> position = is_integer(indices.type()) && indices.rank() == 0 ? fixed_number(indices) : std::nullopt;
+  const std::optional<double> position =
+      is_integer(indices.type()) && indices.rank() == 0 ? fixed_number(indices) : std::nullopt;
   const auto extent = static_cast<double>(x.extent(axis));
   if (position && *position >= -extent && *position < extent) return x.at(axis, fixed(indices)->front());
   return x.gather(axis, indices);
@@ -25,7 +26,10 @@ inline Value gather_elements(Call& call) {
   const Index axis = x.axis(call.integer("axis", 0));
   for (Index other = 0; other < x.rank(); ++other) {
     if (other == axis || (x.extent(other) != dyn && x.extent(other) == indices.extent(other))) continue;
-    x = sliced(x, other, one(x, 0), extent_of(indices, other));
+    const Value wanted = extent_of(indices, other);
+    x = required(x, wanted.with("less_equal", extent_of(x, other)),
+                 "the indices are larger than the data outside the axis");
+    x = sliced(x, other, one(x, 0), wanted);
   }
   return make("take_along_axis", {x, indices}, {{"axis", axis}});
 }
@@ -34,7 +38,8 @@ inline Value gather_elements(Call& call) {
 inline Index index_length(Call& call, Index skipped) {
   const Index length = call.of_rank(1, 1).extent(-1);
   if (length == dyn) call.unsupported("with indices whose last extent is known only at run time");
-  if (length > call[0].rank() - skipped) refuse("indices ", call[1].result(), " name more axes than ", call[0].result(), " has");
+  if (length > call[0].rank() - skipped)
+    refuse("indices ", call[1].result(), " name more axes than ", call[0].result(), " has");
   return length;
 }
 
@@ -44,7 +49,8 @@ inline Value gather_nd(Call& call) {
   if (batch < 0 || batch >= lesser(x.rank(), indices.rank())) refuse("batch_dims ", batch, " does not fit the inputs");
   const Index length = index_length(call, batch);
   std::vector<Value> operands = {x};
-  for (Index axis = 0; axis < batch; ++axis) operands.push_back(positions(extent_of(x, axis)).along(axis, indices.rank() - 1));
+  for (Index axis = 0; axis < batch; ++axis)
+    operands.push_back(positions(extent_of(x, axis)).along(axis, indices.rank() - 1));
   for (Index axis = 0; axis < length; ++axis) operands.push_back(indices.at(-1, axis));
   return make("gather", operands, {{"axes", counting(0, batch + length)}, {"place", 0}});
 }
@@ -55,7 +61,8 @@ inline std::string_view reduction_of(Call& call) {
 }
 
 inline Value scatter_elements(Call& call) {
-  if (!may_equal(call[1].shape(), call[2].shape())) refuse("indices ", call[1].result(), " and updates ", call[2].result(), " differ in shape");
+  if (!may_equal(call[1].shape(), call[2].shape()))
+    refuse("indices ", call[1].result(), " and updates ", call[2].result(), " differ in shape");
   return make("scatter", call.inputs(), {{"axis", call.integer("axis", 0)}, {"reduction", reduction_of(call)}});
 }
 
@@ -66,14 +73,16 @@ inline Value scatter_nd(Call& call) {
   Dims expected = indices.shape().part(0, indices.shape().size() - 1);
   for (Index axis = length; axis < x.rank(); ++axis) expected.push_back(x.extent(axis));
   if (!may_equal(expected, updates.shape())) refuse("updates ", updates.result(), " must have shape ", expected);
-  Value row = length == 0 ? filled(x.builder().scalar(DType::int64, 0), count_of(indices, 0, indices.rank() - 1)) : Value();
+  Value row =
+      length == 0 ? filled(x.builder().scalar(DType::int64, 0), count_of(indices, 0, indices.rank() - 1)) : Value();
   for (Index axis = 0; axis < length; ++axis) {
     // Looking an index up checks it and counts a negative one from the end.
     const Value position = positions(extent_of(x, axis)).gather(0, indices.at(-1, axis));
     row = row ? row * as_scalar(extent_of(x, axis)) + position : position;
   }
-  const Value rows = make("scatter", {flattened(x, length), flattened(row, row.rank()), flattened(updates, indices.rank() - 1)},
-                          {{"reduction", reduction_of(call)}});
+  const Value rows =
+      make("scatter", {flattened(x, length), flattened(row, row.rank()), flattened(updates, indices.rank() - 1)},
+           {{"reduction", reduction_of(call)}});
   return reshaped(rows, shape_of(x));
 }
 
@@ -88,7 +97,8 @@ inline Value tensor_scatter(Call& call) {
 
 inline Value one_hot(Call& call) {
   const Index rank = call[0].rank() + 1;
-  const auto axis = static_cast<Index>(checked_axis("OneHot", call.integer("axis", -1), static_cast<std::size_t>(rank)));
+  const auto axis =
+      static_cast<Index>(checked_axis("OneHot", call.integer("axis", -1), static_cast<std::size_t>(rank)));
   const Value indices = call[0].cast(DType::int64).unsqueeze({axis});
   const Value depth = as_scalar(call[1]).cast(DType::int64);
   const Value values = call[2].reshape({2});
@@ -100,7 +110,9 @@ inline Value reverse_sequence(Call& call) {
   const Value x = call.of_rank(0, 2);
   const Index time = call.integer("time_axis", 0), batch = call.integer("batch_axis", 1);
   if (time == batch) refuse("time_axis and batch_axis are the same");
-  const Value steps = positions_along(x, time), lengths = call[1].along(batch, x.rank());
+  const Value fits = extent_of(call.of_rank(1, 1, 1), 0).with("equal", extent_of(x, batch));
+  const Value lengths = required(call[1], fits, "it needs one length for each sequence").along(batch, x.rank());
+  const Value steps = positions_along(x, time);
   return make("take_along_axis", {x, choose(steps < lengths, lengths - steps - 1, steps)}, {{"axis", time}});
 }
 

@@ -45,34 +45,60 @@ inline Value unsqueeze(Call& call) {
   return make_late("unsqueeze", {x}, {}, {{"axes", axes}}, of_rank(x, x.rank() + length_of(axes)));
 }
 
+inline bool may_be_below(std::optional<Index> number, Index bound) { return !number || *number < bound; }
+
+/// Going backwards from before the first element, ONNX starts at that element, where NumPy gives nothing.
+inline Value clamped_starts(Value x, Value starts, Value axes, Value steps) {
+  const KnownIntegers firsts = known(starts), strides = known(steps);
+  if (firsts.size() != strides.size()) return starts;  // `sliced` refuses it
+  for (std::size_t place = 0; place < firsts.size(); ++place) {
+    if (!may_be_below(firsts[place], -1) || !may_be_below(strides[place], 0)) continue;
+    const Value extents = shape_of(x).gather(0, axes ? axes : x.builder().integers(counting(0, std::ssize(firsts))));
+    return starts.with("maximum", -extents);
+  }
+  return starts;
+}
+
 inline Value slice(Call& call) {
-  return sliced(call[0], call.required_list(1, "starts"), call.required_list(2, "ends"), call.list(3, "axes"), call.list(4, ""));
+  const Value x = call[0], starts = call.required_list(1, "starts"), axes = call.list(3, "axes"),
+              steps = call.list(4, "");
+  return sliced(x, steps ? clamped_starts(x, starts, axes, steps) : starts, call.required_list(2, "ends"), axes, steps);
 }
 
 inline Value concat(Call& call) { return concatenated(call.inputs(), call[0].axis(call.integer("axis"))); }
 
-inline Value split(Call& call) {
-  const Value x = call[0], sizes = call.list(1, "split");
-  const Index axis = x.axis(call.integer("axis", 0));
+/// `x`, if the sizes fit its axis.
+inline Value checked_for_split(Call& call, Value x, Value extent, Value sizes) {
   const auto parts = static_cast<Index>(call.output_count());
-  const Value extent = extent_of(x, axis);
-  if (sizes && sizes.extent(0) != parts) refuse("it has ", parts, " outputs, but sizes ", sizes.result());
-  if (!sizes && call.integer("num_outputs", parts) != parts) refuse("num_outputs is not its number of outputs");
-  if (!sizes && call.opset < 18 && x.extent(axis) != dyn && x.extent(axis) % parts != 0) {
-    refuse("axis ", axis, " of ", x.result(), " has no ", parts, " equal parts");
+  if (!sizes) {
+    if (call.integer("num_outputs", parts) != parts) refuse("num_outputs is not its number of outputs");
+    if (call.opset >= 18) return x;
+    const Value divides = extent.with("mod", one(x, parts)).with("equal", one(x, 0));
+    return required(x, divides, "the axis has no " + std::to_string(parts) + " equal parts");
   }
+  if (sizes.extent(0) != parts) refuse("it has ", parts, " outputs, but sizes ", sizes.result());
+  x = required(x, sizes > -1, "a size is negative");
+  return required(x, sizes.reduce("sum", {0}, true).with("equal", extent),
+                  "the sizes do not add up to the axis's extent");
+}
+
+inline Value split(Call& call) {
+  const Value sizes = call.list(1, "split");
+  const Index axis = call[0].axis(call.integer("axis", 0));
+  const auto parts = static_cast<Index>(call.output_count());
+  const Value extent = extent_of(call[0], axis), x = checked_for_split(call, call[0], extent, sizes);
   const Value share = sizes ? Value() : extent.with("ceil_div", one(x, parts));
   Value start = one(x, 0), first;
   for (Index part = 0; part < parts; ++part) {
     const Value size = sizes ? sizes.slice(0, part, part + 1) : share;
     const Value stop = start + size;
-    // The last part takes the rest, and each declares its size, so sizes that do not add up are an error.
     ValueType result = x.result();
     const std::optional<Index> known_size = known(size)[0];
     if (known_size && *known_size < 0) refuse("a size is negative");
     result.shape[static_cast<std::size_t>(axis)] = sizes ? known_size.value_or(dyn) : dyn;
     const Value end = part + 1 == parts ? one(x, INT64_MAX) : stop;
-    const Value piece = make_late("slice", {x}, {{"axes", Integers{axis}}}, {{"starts", start}, {"stops", end}}, result);
+    const Value piece =
+        make_late("slice", {x}, {{"axes", Integers{axis}}}, {{"starts", start}, {"stops", end}}, result);
     call.give(static_cast<std::size_t>(part), piece);
     first = first ? first : piece;
     start = stop;
@@ -93,17 +119,24 @@ inline Value tile(Call& call) {
 /// The befores and afters of some axes, as those of all.
 inline Value pads_of_all_axes(Value x, Value pads, Value axes) {
   if (const std::optional<Integers> given = fixed(axes)) checked_axes("Pad", shape_from(*given), x.shape().size());
-  const Value befores = axes.with("mod", one(x, x.rank()));
-  return placed(pads, concatenated({befores, befores + one(x, x.rank())}), 2 * x.rank(), 0);
+  const Value rank = one(x, x.rank());
+  const Value in_range = (axes < rank).with("logical_and", axes.with("greater_equal", -rank));
+  const Value befores = required(axes, in_range, "an axis is out of range").with("mod", rank);
+  return placed(pads, concatenated({befores, befores + rank}), 2 * x.rank(), 0);
 }
 
+/// Negative pads crop first, and what is left repeats.
 inline Value wrapped(Value x, Value pads) {
   const KnownIntegers amounts = known(pads);
   if (std::ssize(amounts) != 2 * x.rank()) refuse(amounts.size(), " pads do not fit ", x.result());
   for (Index axis = 0; axis < x.rank(); ++axis) {
-    if (amounts[static_cast<std::size_t>(axis)] == 0 && amounts[static_cast<std::size_t>(x.rank() + axis)] == 0) continue;
+    if (amounts[static_cast<std::size_t>(axis)] == 0 && amounts[static_cast<std::size_t>(x.rank() + axis)] == 0)
+      continue;
     const Value before = pads.at(0, axis), after = pads.at(0, x.rank() + axis), extent = extent_of(x, axis);
-    x = x.gather(axis, (positions(before + extent + after) - before).with("mod", extent));
+    const Value zero = before.number(0), length = before + extent + after;
+    const Value first = (-before).with("maximum", zero), kept = extent - first + after.with("minimum", zero);
+    x = required(x, (kept > 0).with("logical_or", length.with("equal", zero)), "there are no elements to wrap around");
+    x = x.gather(axis, (positions(length) - before - first).with("mod", kept) + first);
   }
   return x;
 }

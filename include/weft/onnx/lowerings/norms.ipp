@@ -76,7 +76,8 @@ inline Value group_norm(Call& call) {
 inline Value batch_norm(Call& call) {
   DType type = call[0].type();
   for (const Value input : call.inputs()) type = promote(type, input.type());
-  const Value x = call.of_rank(0, 2).cast(type);
+  const Integers channel = call.of_rank(0, 1).rank() == 1 ? Integers{1} : Integers{};  // a list has one channel
+  const Value x = call[0].cast(type).unsqueeze(channel);
   Value mean = call[3].cast(type), variance = call[4].cast(type);
   call.irrelevant("spatial");  // only its default is accepted
   const double momentum = call.real("momentum", 0.9);
@@ -88,7 +89,9 @@ inline Value batch_norm(Call& call) {
     call.give(1, (call[3] * momentum + mean * (1 - momentum)).cast(call[3].type()));
     call.give(2, (call[4] * momentum + variance * (1 - momentum)).cast(call[4].type()));
   }
-  return make("batch_norm", {x, mean, variance, call[1].cast(type), call[2].cast(type)}, {{"eps", epsilon(call)}}).cast(call[0].type());
+  return make("batch_norm", {x, mean, variance, call[1].cast(type), call[2].cast(type)}, {{"eps", epsilon(call)}})
+      .squeeze(channel)
+      .cast(call[0].type());
 }
 
 /// The channels become a spatial axis, along which a window sums the squares.
@@ -126,7 +129,8 @@ inline Value standardize(Call& call) {
 std::span<const Lowering> norm_lowerings() {
   using namespace norm_ops;
   static constexpr Lowering table[] = {
-      {"BatchNormalization", 5, 5, batch_norm, "epsilon momentum spatial=1 training_mode", "", "training mode from opset 14", 7},
+      {"BatchNormalization", 5, 5, batch_norm, "epsilon momentum spatial=1 training_mode", "",
+       "training mode from opset 14", 7},
       {"GroupNormalization", 3, 3, group_norm, "epsilon num_groups stash_type=type"},
       {"InstanceNormalization", 3, 3, instance_norm, "epsilon"},
       {"LRN", 1, 1, local_response, "alpha beta bias size"},

@@ -4,27 +4,42 @@
 #include <string>
 #include <vector>
 
-#include "weft/onnx/call.hpp"
 #include "weft/graph/operations/composite_recurrent.hpp"
+#include "weft/onnx/call.hpp"
 
 namespace weft::detail::onnx {
 namespace product_ops {
 
 inline Value matmul(Call& call) { return call[0].with("matmul", call[1]); }
 
+/// Gemm's C, which broadcasts to the product but must not make it larger.
+inline Value addend(Value c, Value product) {
+  if (!may_stretch(c.shape(), product.shape())) refuse("C ", c.result(), " does not broadcast to ", product.result());
+  for (Index axis = -c.rank(); axis < 0; ++axis) {
+    if (c.extent(axis) == 1) continue;
+    const Value extent = extent_of(c, axis);
+    const Value fits =
+        extent.with("equal", extent_of(product, axis)).with("logical_or", extent.with("equal", one(c, 1)));
+    c = required(c, fits, "C does not broadcast to the product");
+  }
+  return c;
+}
+
 inline Value gemm(Call& call) {
   call.require_one_type();
+  const double alpha = call.real("alpha", 1), beta = call.real("beta", 1);
+  // A term of 16-bit floats may overflow before it is scaled.
+  const DType type = alpha == 1 && beta == 1 ? call[0].type() : computed_in(call[0].type());
   const auto matrix = [&](std::size_t place, std::string_view transposed) {
-    return call.flag(transposed) ? call.of_rank(place, 2, 2).permute({1, 0}) : call.of_rank(place, 2, 2);
+    const Value given = call.of_rank(place, 2, 2).cast(type);
+    return call.flag(transposed) ? given.permute({1, 0}) : given;
   };
   const auto scaled = [](Value x, double factor) {
     return factor == 1 ? x : (is_floating(x.type()) ? x : x.cast(DType::float64)) * factor;
   };
-  const double beta = call.real("beta", 1);
-  const Value product = scaled(matrix(0, "transA").with("matmul", matrix(1, "transB")), call.real("alpha", 1));
+  const Value product = scaled(matrix(0, "transA").with("matmul", matrix(1, "transB")), alpha);
   if (!call.optional(2) || beta == 0) return product.cast(call[0].type());
-  if (!may_stretch(call[2].shape(), product.shape())) refuse("C ", call[2].result(), " does not broadcast to ", product.result());
-  return (product + scaled(call[2], beta)).cast(call[0].type());
+  return (product + scaled(addend(call[2], product).cast(type), beta)).cast(call[0].type());
 }
 
 inline Value einsum(Call& call) { return make("einsum", call.inputs(), {{"equation", call.text("equation")}}); }
@@ -43,14 +58,18 @@ inline std::vector<Attributes> activations_of(Call& call, const RecurrentCell& c
     std::string text;
     Reals parameters;
     for (std::size_t place = 0; place < each; ++place) {
-      const GateActivation& activation = gate_activation(names.empty() ? cell.activations[place] : names[first + place]);
+      const GateActivation& activation =
+          gate_activation(names.empty() ? cell.activations[place] : names[first + place]);
       text.append(place > 0 ? " " : "").append(activation.name);
-      parameters.push_back(activation.parameters > 0 && next_alpha < alphas.size() ? alphas[next_alpha++] : activation.alpha);
-      parameters.push_back(activation.parameters > 1 && next_beta < betas.size() ? betas[next_beta++] : activation.beta);
+      parameters.push_back(activation.parameters > 0 && next_alpha < alphas.size() ? alphas[next_alpha++]
+                                                                                   : activation.alpha);
+      parameters.push_back(activation.parameters > 1 && next_beta < betas.size() ? betas[next_beta++]
+                                                                                 : activation.beta);
     }
     all.push_back({{"activations", text}, {"parameters", parameters}});
   }
-  if (next_alpha < alphas.size() || next_beta < betas.size()) refuse("it has an alpha or beta that no activation takes");
+  if (next_alpha < alphas.size() || next_beta < betas.size())
+    refuse("it has an alpha or beta that no activation takes");
   return all;
 }
 
@@ -67,7 +86,9 @@ inline Value recurrent(Call& call) {
   const Index width = cell.gates * hidden;
   // An optional input is zeros if it is left out.
   const auto of_direction = [&](Value given, Index number, const Dims& shape) {
-    if (!given) return filled(x.number(0), shape.size() == 2 ? call.folder.integers({shape[1]}) : concatenated({extent_of(x, 1), one(x, hidden)}));
+    if (!given)
+      return filled(x.number(0), shape.size() == 2 ? call.folder.integers({shape[1]})
+                                                   : concatenated({extent_of(x, 1), one(x, hidden)}));
     if (!may_equal(given.shape(), shape)) refuse("an input ", given.result(), " must have shape ", shape);
     return given.at(0, number);
   };
@@ -113,10 +134,11 @@ inline Value recurrent(Call& call) {
   return batch_first ? sequence.permute({2, 0, 1, 3}) : sequence;
 }
 
-#define WEFT_RECURRING                                                                                           \
+#define WEFT_RECURRING                                                                                          \
   "activation_alpha activation_beta activations=Relu|Tanh|Sigmoid|Affine|LeakyRelu|ThresholdedRelu|ScaledTanh|" \
   "HardSigmoid|Elu|Softsign|Softplus clip direction=forward|reverse|bidirectional hidden_size layout"
-inline constexpr std::string_view rnn_attributes = WEFT_RECURRING, gru_attributes = WEFT_RECURRING " linear_before_reset",
+inline constexpr std::string_view rnn_attributes = WEFT_RECURRING,
+                                  gru_attributes = WEFT_RECURRING " linear_before_reset",
                                   lstm_attributes = WEFT_RECURRING " input_forget";
 #undef WEFT_RECURRING
 

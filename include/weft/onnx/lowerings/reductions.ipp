@@ -38,7 +38,9 @@ inline Value l2_norm(Call& call) {
   return reduced(call, "sum", as_wide_real(call[0]).apply("square")).apply("sqrt").cast(call[0].type());
 }
 
-inline Value log_sum(Call& call) { return reduced(call, "sum", as_wide_real(call[0])).apply("log").cast(call[0].type()); }
+inline Value log_sum(Call& call) {
+  return reduced(call, "sum", as_wide_real(call[0])).apply("log").cast(call[0].type());
+}
 
 inline Value position(Call& call) {
   const Value x = call[0];
@@ -68,7 +70,8 @@ inline Value top_k(Call& call) {
   call.irrelevant("sorted");  // sorted results serve either way
   ValueType result = {DType::int64, x.shape()};
   result.shape[static_cast<std::size_t>(axis)] = dyn;
-  const Value indices = make_late("topk_indices", {x}, {{"axis", axis}, {"largest", call.flag("largest", true)}}, {{"k", k}}, result);
+  const Value indices =
+      make_late("topk_indices", {x}, {{"axis", axis}, {"largest", call.flag("largest", true)}}, {{"k", k}}, result);
   call.give(1, indices);
   return make("take_along_axis", {x, indices}, {{"axis", axis}});
 }
@@ -92,10 +95,12 @@ inline Value hardmax(Call& call) {
 /// `scores` are logarithms of probabilities, with the classes along axis 1.
 inline Value likelihood_loss(Call& call, Value scores) {
   const Value labels = call.of_rank(1, scores.rank() - 1, scores.rank() - 1).cast(DType::int64);
-  const Value ignored = call.has("ignore_index") ? labels.with("equal", as_scalar(one(labels, call.integer("ignore_index")))) : Value();
+  const Value ignored =
+      call.has("ignore_index") ? labels.with("equal", as_scalar(one(labels, call.integer("ignore_index")))) : Value();
   const auto unless_ignored = [&](Value x) { return ignored ? choose(ignored, x.number(0), x) : x; };
   const Value classes = unless_ignored(labels);
-  const Value weights = unless_ignored(call.optional(2) ? call.of_rank(2, 1, 1).gather(0, classes) : filled(scores.number(1), shape_of(labels)));
+  const Value weights = unless_ignored(call.optional(2) ? call.of_rank(2, 1, 1).gather(0, classes)
+                                                        : filled(scores.number(1), shape_of(labels)));
   const Value picked = make("take_along_axis", {scores, classes.unsqueeze({1})}, {{"axis", 1}}).squeeze({1});
   const Value losses = unless_ignored(-picked * weights);
   const std::string_view reduction = call.text("reduction", "mean");

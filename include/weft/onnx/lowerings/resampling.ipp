@@ -14,7 +14,8 @@ namespace resampling_ops {
 inline Value if_given(Call& call, std::size_t place) {
   const Value list = call.optional(place);
   if (!list || list.shape().product() == 0) return {};
-  if (list.rank() != 1 || list.extent(0) > 2 * static_cast<Index>(max_rank)) refuse("input ", place, " must be a short list, but is ", list.result());
+  if (list.rank() != 1 || list.extent(0) > 2 * static_cast<Index>(max_rank))
+    refuse("input ", place, " must be a short list, but is ", list.result());
   return list;
 }
 
@@ -26,7 +27,8 @@ inline Value resized(Call& call, Attributes attributes, Value scales, Value size
   const KnownIntegers wanted = sizes && fit == "stretch" ? known(sizes) : KnownIntegers{};
   ValueType result = x.result();
   for (std::size_t place = 0; place < axes.size(); ++place) {
-    result.shape[static_cast<std::size_t>(x.axis(axes[place]))] = place < wanted.size() ? wanted[place].value_or(dyn) : dyn;
+    result.shape[static_cast<std::size_t>(x.axis(axes[place]))] =
+        place < wanted.size() ? wanted[place].value_or(dyn) : dyn;
   }
   attributes.set("axes", axes);
   attributes.set("fit", fit);
@@ -49,13 +51,15 @@ inline Value resize(Call& call) {
                                  {"antialias", call.flag("antialias")},
                                  {"exclude_outside", call.flag("exclude_outside")},
                                  {"outside", call.real("extrapolation_value", 0)}};
-  return resized(call, attributes, if_given(call, 2), if_given(call, 3), coordinates == "tf_crop_and_resize" ? if_given(call, 1) : Value());
+  return resized(call, attributes, if_given(call, 2), if_given(call, 3),
+                 coordinates == "tf_crop_and_resize" ? if_given(call, 1) : Value());
 }
 
 inline Value affine_grid(Call& call) {
   const Value theta = call.of_rank(0, 3, 3), size = call.required_list(1, "");
   const Index axes = length_of(size) - 2;
-  if ((axes != 2 && axes != 3) || !may_equal(theta.shape(), Dims{dyn, axes, axes + 1})) refuse("theta ", theta.result(), " does not fit the size");
+  if ((axes != 2 && axes != 3) || !may_equal(theta.shape(), Dims{dyn, axes, axes + 1}))
+    refuse("theta ", theta.result(), " does not fit the size");
   const bool corners = call.flag("align_corners");
   const auto column = [&](Index number) { return theta.at(2, number).unsqueeze(counting(1, axes + 1)); };
   Value grid = column(axes);
@@ -103,7 +107,8 @@ struct SampledAxis {
     // Keys' kernel with a = -0.75.
     const auto near = [](Value t) { return (t * 1.25 - 2.25) * t * t + 1; };
     const auto far = [](Value t, Value rest) { return t * rest * rest * -0.75; };
-    return {tap(low - 1, far(after, before)), tap(low, near(after)), tap(low + 1, near(before)), tap(low + 2, far(before, after))};
+    return {tap(low - 1, far(after, before)), tap(low, near(after)), tap(low + 1, near(before)),
+            tap(low + 2, far(before, after))};
   }
 };
 
@@ -113,13 +118,15 @@ inline Value grid_sample(Call& call) {
   const DType type = computed_in(promote(call[0].type(), call.of_rank(1, rank, rank).type()));
   const Value grid = call[1].cast(type);
   if (!may_equal(grid.extent(-1), axes)) refuse("grid ", grid.result(), " does not fit ", call[0].result());
-  const Value pixels = call[0].permute(listed(moving_axis(static_cast<std::size_t>(rank), 1, static_cast<std::size_t>(rank - 1))));
+  const Value pixels =
+      call[0].permute(listed(moving_axis(static_cast<std::size_t>(rank), 1, static_cast<std::size_t>(rank - 1))));
   const Value images = positions(extent_of(pixels, 0)).along(0, rank - 1);
   const std::string_view mode = call.text("mode", "linear");
   std::vector<std::vector<SampledAxis::Tap>> taps;
   std::size_t combinations = 1;
   for (Index axis = 0; axis < axes; ++axis) {
-    const SampledAxis sampled{as_scalar(extent_of(pixels, axis + 1)).cast(type), call.text("padding_mode", "zeros"), call.flag("align_corners")};
+    const SampledAxis sampled{as_scalar(extent_of(pixels, axis + 1)).cast(type), call.text("padding_mode", "zeros"),
+                              call.flag("align_corners")};
     taps.push_back(sampled.taps(grid.at(-1, axes - 1 - axis), mode));
     combinations *= taps.back().size();
   }
@@ -138,7 +145,8 @@ inline Value grid_sample(Call& call) {
     if (is_inside) term = choose(is_inside.unsqueeze({rank - 1}), term, term.number(0));
     sum = sum ? sum + term : term;
   }
-  return sum.cast(call[0].type()).permute(listed(moving_axis(static_cast<std::size_t>(rank), static_cast<std::size_t>(rank - 1), 1)));
+  return sum.cast(call[0].type())
+      .permute(listed(moving_axis(static_cast<std::size_t>(rank), static_cast<std::size_t>(rank - 1), 1)));
 }
 
 }  // namespace resampling_ops
@@ -148,7 +156,8 @@ std::span<const Lowering> resampling_lowerings() {
   static constexpr Lowering table[] = {
       {"AffineGrid", 2, 2, affine_grid, "align_corners"},
       {"GridSample", 2, 2, grid_sample,
-       "align_corners mode=nearest|linear|cubic|bilinear|bicubic padding_mode=zeros|border|reflection", "", "1 to 3 spatial axes"},
+       "align_corners mode=nearest|linear|cubic|bilinear|bicubic padding_mode=zeros|border|reflection", "",
+       "1 to 3 spatial axes"},
       {"Resize", 2, 4, resize,
        "antialias axes coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|"
        "align_corners|asymmetric|tf_half_pixel_for_nn|tf_crop_and_resize cubic_coeff_a exclude_outside "

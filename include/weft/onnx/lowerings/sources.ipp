@@ -27,7 +27,8 @@ inline Value dropout(Call& call) {
   if (call.optional(2) && fixed_number(call[2]) != 0.0 && !keeps_all) call.unsupported("that may be in training mode");
   call.irrelevant("ratio");
   call.irrelevant("seed");
-  if (call.wants(1)) call.give(1, filled(call.folder.scalar(call.opset < 10 ? x.type() : DType::boolean, 1), shape_of(x)));
+  if (call.wants(1))
+    call.give(1, filled(call.folder.scalar(call.opset < 10 ? x.type() : DType::boolean, 1), shape_of(x)));
   return x;
 }
 
@@ -58,7 +59,8 @@ inline Value window(Call& call, const Reals& weights) {
   const Value period = call.flag("periodic", true) ? count : count - 1;
   const Value angle = positions(count).cast(DType::float64) * (2 * std::numbers::pi) / period;
   Value sum = angle.number(weights[0]);
-  for (std::size_t term = 1; term < weights.size(); ++term) sum = sum + (angle * static_cast<double>(term)).apply("cos") * weights[term];
+  for (std::size_t term = 1; term < weights.size(); ++term)
+    sum = sum + (angle * static_cast<double>(term)).apply("cos") * weights[term];
   return sum.cast(call.type("output_datatype", DType::float32));
 }
 
