@@ -197,8 +197,8 @@ inline void fit_biases(const Graph& graph, ConstraintGraph& constraints) {
     if (!input || !constraints.selected(weight) || graph[bias.value].op != "const") continue;
     // It has no type yet if the product of the scales is too small for a float, as in a channel that training let die.
     const DType storage = bias.metadata.selected ? bias.metadata.selected->storage : DType::int32;
-    // The margins are for the rounding of the scales.
-    const double most = static_cast<double>(detail::highest_stored(storage)) * (1 - 0x1p-20);
+    // The other half is room for its correction and for the sums, which take a slow path if the total overflows.
+    const double most = static_cast<double>(detail::highest_stored(storage)) / 2;
     constexpr double least_step = 2.0 * std::numeric_limits<float>::min();
     Parameters grown = constraints.selected(weight)->parameters;
     const Reals values = reals_of(graph[bias.value].value);
