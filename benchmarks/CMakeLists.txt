@@ -9,7 +9,7 @@ find_package(onnxruntime CONFIG QUIET)
 
 add_library(bench_options INTERFACE)
 target_include_directories(bench_options INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
-target_compile_options(bench_options INTERFACE -O2 ${WEFT_NATIVE_FLAG})
+target_compile_options(bench_options INTERFACE -O2 $<$<NOT:$<BOOL:$<TARGET_PROPERTY:WEFT_NO_MARCH>>>:${WEFT_NATIVE_FLAG}>)
 target_compile_definitions(bench_options INTERFACE NDEBUG)
 target_link_libraries(bench_options INTERFACE weft_warnings)
 
@@ -46,6 +46,16 @@ endforeach()
 target_link_libraries(bench_model PRIVATE weft::io)
 target_include_directories(bench_model PRIVATE "${PROJECT_SOURCE_DIR}/examples")
 
+if(TARGET weft::compiled)
+  add_executable(bench_compiled_model libraries/weft/compiled_model.cpp)
+  target_link_libraries(bench_compiled_model PRIVATE bench_harness weft::compiled weft::io)
+  target_include_directories(bench_compiled_model PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+  set_target_properties(bench_compiled_model PROPERTIES WEFT_NO_MARCH ON)
+
+  add_executable(bench_graph_size graph_size.cpp)
+  target_link_libraries(bench_graph_size PRIVATE bench_options weft::compiled)
+endif()
+
 # Adds libraries/FOLDER/FAMILY.cpp to each family's executable; operators.cpp goes into all the operator families. A
 # peer that is not installed is written down instead, for the report.
 set(missing_peers "${CMAKE_CURRENT_BINARY_DIR}/missing_peers.txt")
@@ -65,6 +75,8 @@ function(weft_add_peer folder)
     set(users ${family})
     if(family STREQUAL "operators")
       set(users ${operator_families})
+    elseif(family STREQUAL "model" AND TARGET bench_compiled_model)
+      list(APPEND users compiled_model)
     endif()
     foreach(user IN LISTS users)
       target_link_libraries(bench_${user} PRIVATE bench_${folder}_${family})

@@ -23,8 +23,10 @@ struct Candidate {
   Job job{};
 };
 
-// "built-in" is the call that weft has for a spelled-out formula.
-bool is_peer(const Candidate& candidate) { return candidate.library != "weft" && candidate.library != "built-in"; }
+// "built-in" is the call that weft has for a spelled-out formula, and "weft graph" and the like are its other forms.
+bool is_peer(const Candidate& candidate) {
+  return !candidate.library.starts_with("weft") && candidate.library != "built-in";
+}
 
 template <class Value>
 void print(const Row& row, const Candidate& candidate, const char* kind, const Value& value) {

@@ -5,11 +5,15 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from weft_dev import bench_compile_time, bench_peers, bench_report, cmake, deps, shell
 from weft_dev.bench_results import Results, Row
+
+# A family has one executable of its own name, and these besides.
+MORE_PROGRAMS = {"model": ["bench_compiled_model"]}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, rows in [("extra", "the rows without targets"), ("operators", "every operator at two sizes")]:
         table.add_argument(f"--{name}", dest="table", action="store_const", const=name, help=f"run {rows} instead")
     table.add_argument("--compile-time", action="store_true", help="time the compiler instead")
+    table.add_argument("--graph-size", action="store_true", help="time huge graphs and a tiny one instead")
     parser.set_defaults(table="main")
     parser.add_argument("--idioms", action="store_true", help="also list the time of every idiom that was tried")
 
@@ -37,23 +42,29 @@ def run(args: argparse.Namespace) -> int:
     rounds = args.rounds or 5
     programs = folder / "benchmarks"
 
+    if args.graph_size:
+        cmake.build(folder, ["bench_graph_size"])
+        _pin(cores)
+        with tempfile.TemporaryDirectory() as files:
+            shell.run(programs / "bench_graph_size", files, env=_environment(args.threads))
+        return 0
+
     cmake.build(folder, ["bench_list"])
     every_row = [Row.parse(line) for line in shell.output(programs / "bench_list").splitlines()]
     rows = _select(every_row, args.table, args.family, pattern)
-    families = list(dict.fromkeys(row.family for row in rows))
-    cmake.build(folder, [f"bench_{family}" for family in families])
+    family_of = {
+        name: row.family for row in rows for name in [f"bench_{row.family}", *MORE_PROGRAMS.get(row.family, [])]
+    }
+    cmake.build(folder, list(family_of))
 
     environment = _environment(args.threads) | bench_peers.model_files([row.name for row in rows])
     results = Results(rows, missing_peers=(programs / "missing_peers.txt").read_text().splitlines())
-    if cores:
-        os.sched_setaffinity(0, cores)  # The executables inherit it.
+    _pin(cores)
     # Each round starts new processes, because where a process's pages fall in the caches can change a time by 30%.
     for number in range(1, rounds + 1):
         print(f"round {number} of {rounds}", file=sys.stderr, flush=True)
-        for family in families:
-            _run_family(
-                programs / f"bench_{family}", [row for row in rows if row.family == family], environment, results
-            )
+        for name, family in family_of.items():
+            _run_family(programs / name, [row for row in rows if row.family == family], environment, results)
 
     print(bench_report.report(results, args.threads, idioms=args.idioms), end="\n\n", flush=True)
     whole_table = args.table == "main" and not (args.family or args.filter)
@@ -63,9 +74,9 @@ def run(args: argparse.Namespace) -> int:
 
 def configure() -> Path:
     """Configures the benchmarks and returns their build folder."""
-    prefixes = [*deps.header_libraries("xsimd", "nlohmann_json"), *bench_peers.prefixes()]
+    prefixes = [*deps.header_libraries("xsimd", "nlohmann_json", "protozero"), *bench_peers.prefixes()]
     options = {"BUILD_TESTING": "OFF", "WEFT_BUILD_BENCHMARKS": "ON", "WEFT_TORCH_DIR": str(bench_peers.torch_folder())}
-    return cmake.configure("bench", prefixes, options)
+    return cmake.configure("bench", prefixes, options | {"WEFT_BUILD_COMPILED": "ON"})
 
 
 def _positive(text: str) -> int:
@@ -89,6 +100,11 @@ def _choose_cores(threads: int) -> list[int]:
     if threads > len(cores):
         raise shell.DevError(f"--threads {threads} is more than the {len(cores)} cores available")
     return cores[-threads:]
+
+
+def _pin(cores: list[int]) -> None:
+    if cores:
+        os.sched_setaffinity(0, cores)  # The executables inherit it.
 
 
 def _select(rows: list[Row], table: str, family: str | None, pattern: re.Pattern[str]) -> list[Row]:

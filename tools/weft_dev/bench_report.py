@@ -10,6 +10,8 @@ OPERATION_PEERS = ["Eigen", "oneDNN"]
 OPERATOR_PEERS = [*OPERATION_PEERS, "PyTorch", "C"]
 # The families that have a table of their own.
 OWN_PEERS = {"formulas": ["Eigen", "xtensor"], "debug": ["Eigen"], "model": ["ONNX Runtime"]}
+# The models in a program with no -march flag that links weft::compiled: as expressions, and traced.
+MODEL_FORMS = ["weft compiled", "weft graph"]
 EIGEN_MEAN_TARGET = 2.0
 TIE = 0.95  # A gap under 5% is within the noise.
 
@@ -24,6 +26,7 @@ def report(results: Results, threads: int, *, idioms: bool) -> str:
         _formulas_table(apart["formulas"]),
         _family_table("Unoptimised", apart["debug"], OWN_PEERS["debug"]),
         _family_table("Model", apart["model"], OWN_PEERS["model"]),
+        _forms_table(apart["model"]),
         _idioms_table(results.rows) if idioms else "",
         "\n".join(f"- {note}" for note in [*_gaps(results, threads), *summary]),
     ]
@@ -94,6 +97,23 @@ def _family_table(title: str, rows: Sequence[Row], peers: Sequence[str]) -> str:
     )
 
 
+def _forms_table(rows: Sequence[Row]) -> str:
+    others = ["weft", *OWN_PEERS["model"]]
+
+    def line(row: Row, form: str) -> list[str]:
+        ratios = [_ratio(row, [library], of=form) for library in others]
+        return [
+            row.name,
+            form,
+            _figure(row.best(form)),
+            *map(_ratio_text, ratios),
+            "✗" if (ratios[0] or 0) < TIE else "",
+        ]
+
+    header = ["Model, with no -march", "Form", "µs", "vs native weft", *(f"vs {peer}" for peer in others[1:]), "Short"]
+    return table(header, [line(row, form) for row in rows for form in MODEL_FORMS], text_columns=2)
+
+
 def _idioms_table(rows: Sequence[Row]) -> str:
     return table(
         ["Row", "Library", "Idiom", "µs"],
@@ -154,15 +174,15 @@ def _expected_peers(row: Row) -> list[str]:
     return OWN_PEERS.get(row.family, OPERATION_PEERS)
 
 
-def _ratio(row: Row, peers: Sequence[str]) -> float | None:
-    """The time of the fastest of these peers over weft's."""
-    weft = row.best("weft")
+def _ratio(row: Row, peers: Sequence[str], of: str = "weft") -> float | None:
+    """The time of the fastest of these peers over weft's, or that of another of its forms."""
+    weft = row.best(of)
     times = [time for peer in peers if (time := row.best(peer))]
     return min(times) / weft if weft and times else None
 
 
 def _ratio_to_fastest(row: Row) -> float | None:
-    return _ratio(row, [library for library in row.microseconds if library != "weft"])
+    return _ratio(row, [library for library in row.microseconds if not library.startswith("weft")])
 
 
 def _is_short(row: Row) -> bool:
