@@ -121,3 +121,14 @@ TEST_CASE("batch_norm") {
               batch_norm(x, ones({1}), variances));
   CHECK_FAILS("eps must not be negative", batch_norm(x, means, variances, {.eps = -1}));
 }
+
+TEST_CASE("a convolution names Winograd's kernel only if its weights may be constant") {
+  const auto x = weft::randn({1, 16, 8, 8}, 1);
+  const auto weights = weft::randn({16, 16, 3, 3}, 2);
+  const auto frozen = weft::constant(weights);
+  const auto slice = frozen(weft::range(0, 8));
+  CHECK(weft::conv(x, weights).op.special.winograd == nullptr);
+  CHECK(weft::conv(x, frozen).op.special.winograd != nullptr);
+  CHECK(weft::conv(x, slice).op.special.winograd != nullptr);
+  CHECK(weft::conv(x, frozen, {.algorithm = weft::ConvAlgorithm::direct}).op.special.winograd == nullptr);
+}

@@ -28,26 +28,45 @@ void conv_depthwise(const Output<T>& output, const Array& input, const Filters& 
 }
 
 /// False if Winograd's method does not apply or would not pay.
-inline bool conv_winograd(const Output<float>& output, const Array& input, const Filters& filters,
-                          const Window& window) {
+template <std::same_as<float> T>
+bool conv_winograd(const Output<T>& output, const Array& input, const Filters& filters, const Window& window) {
   const Index size = winograd_size(filters, window, input.shape()[0]);
   if (size == 0) return false;
   Scratch scratch;
-  const Array pixels = with_contiguous_rows<float>(scratch, input);
+  const Array pixels = with_contiguous_rows<T>(scratch, input);
   if (size == 2) WinogradConv<2>(scratch, pixels, filters, window).run(output);
   if (size == 4) WinogradConv<4>(scratch, pixels, filters, window).run(output);
   return true;
 }
 
+/// The kernels that few calls can reach. Each is null where it is not wanted, and a file in which no call names it
+/// generates no code for it.
+template <class T>
+struct SpecialConvs {
+  bool (*winograd)(const Output<T>&, const Array&, const Filters&, const Window&) = nullptr;
+
+  bool operator==(const SpecialConvs&) const = default;
+};
+
+/// It is inlined so that the compiler sees the options of a call that spells them out.
+template <class T, bool MayBeConstant>
+WEFT_INLINE SpecialConvs<T> special_convs(Index groups, bool allow_winograd) {
+  SpecialConvs<T> kernels;
+  if constexpr (MayBeConstant && std::same_as<T, float>) {
+    if (groups == 1 && allow_winograd) kernels.winograd = conv_winograd<T>;
+  }
+  return kernels;
+}
+
 /// Picks a convolution kernel, for operands whose shapes are known to fit. `bias` may be null.
 template <class T>
-WEFT_NOINLINE void conv(const Target& target, const Array& input, const Array& weights, const Array* bias,
-                        const Window& window, Index groups, bool allow_winograd) {
+WEFT_NOINLINE void conv_among(SpecialConvs<T> special, const Target& target, const Array& input, const Array& weights,
+                              const Array* bias, const Window& window, Index groups) {
   if (target.out.count() == 0) return;
   Scratch scratch;
   const Filters filters(weights, groups);
   const T* biases = bias == nullptr ? nullptr : with_contiguous_rows<T>(scratch, *bias).template as<const T>();
-  const bool may_transform = std::same_as<T, float> && allow_winograd;
+  const bool may_transform = special.winograd != nullptr;
   if (suits_conv_by_taps(filters, window) && !(may_transform && winograd_size(filters, window, input.shape()[0]) > 0)) {
     return conv_by_taps(target, input.permute(window.to_channels_last()), filters, biases, window);
   }
@@ -69,10 +88,15 @@ WEFT_NOINLINE void conv(const Target& target, const Array& input, const Array& w
   const Array pixels = input.permute(window.to_channels_last());
   const Output<T> output = output_in_order<T>(scratch, target, window.to_channels_last(), biases);
   if (depthwise) return conv_depthwise(output, pixels, filters, window);
-  if constexpr (std::same_as<T, float>) {
-    if (allow_winograd && conv_winograd(output, pixels, filters, window)) return;
-  }
+  if (may_transform && special.winograd(output, pixels, filters, window)) return;
   conv_direct(output, pixels, filters, window);
+}
+
+/// For a caller that knows nothing at compile time.
+template <class T>
+void conv(const Target& target, const Array& input, const Array& weights, const Array* bias, const Window& window,
+          Index groups, bool allow_winograd) {
+  conv_among(special_convs<T, true>(groups, allow_winograd), target, input, weights, bias, window, groups);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

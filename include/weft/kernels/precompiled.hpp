@@ -95,6 +95,11 @@ WEFT_FORWARDING void normalize(const Array& out, const Array& in, const NormPlan
 }
 
 #undef WEFT_FORWARDING
+#else
+
+template <class T>
+concept Precompiled = false;
+
 #endif
 
 }  // namespace WEFT_ISA

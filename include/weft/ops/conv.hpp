@@ -91,8 +91,33 @@ struct Conv : Operator {
   bool operator==(const Conv&) const = default;
 };
 
+/// A convolution that carries the kernels which its call can reach.
+template <Format Channels, class Computed>
+struct ConvAmong : Conv<Channels> {
+  SpecialConvs<Computed> special;
+
+  template <class T, class... Bias>
+  void run(const Target& target, const Array& x, const Array& w, const Bias&... bias) const {
+    const Array* biases[] = {&bias..., nullptr};
+    conv_among(special, target, x, w, biases[0], this->window(x.shape(), w.shape()), this->options.groups);
+  }
+
+  bool operator==(const ConvAmong&) const = default;
+};
+
+template <Format Channels, class T, class W, class... Others>
+WEFT_INLINE auto conv_operator(const ConvOptions& options) {
+  if constexpr (Precompiled<T> || (is_traced<W> || ... || is_traced<Others>)) {
+    return Conv<Channels>{{}, options};
+  } else {
+    const bool allow_winograd = options.algorithm == ConvAlgorithm::automatic;
+    const SpecialConvs<T> special = special_convs<T, !Writable<W&>>(options.groups, allow_winograd);
+    return ConvAmong<Channels, T>{{{}, options}, special};
+  }
+}
+
 template <Format Channels, class X, class W, class... Bias>
-auto make_conv(const ConvOptions& options, X&& x, W&& w, Bias&&... bias) {
+WEFT_INLINE auto make_conv(const ConvOptions& options, X&& x, W&& w, Bias&&... bias) {
   constexpr DType type = promoted_type<X, W, Bias...>();
   if constexpr (AnyInvalid<X, W, Bias...>) {
     return Invalid{};
@@ -109,7 +134,9 @@ auto make_conv(const ConvOptions& options, X&& x, W&& w, Bias&&... bias) {
                   "weft::conv: the bias has another static extent than the filters; give it one value for each filter");
     return Invalid{};
   } else {
-    return converting_node<type, computed_in(type)>(Conv<Channels>{{}, options}, std::forward<X>(x), std::forward<W>(w),
+    const auto op = conv_operator<Channels, TypeOf<computed_in(type)>, std::remove_cvref_t<W>, std::remove_cvref_t<X>,
+                                  std::remove_cvref_t<Bias>...>(options);
+    return converting_node<type, computed_in(type)>(op, std::forward<X>(x), std::forward<W>(w),
                                                     std::forward<Bias>(bias)...);
   }
 }
@@ -121,12 +148,12 @@ inline namespace WEFT_ISA {
 /// Convolves `x` with weights [filters, channels / groups, taps...], which keep that shape in both formats. As in
 /// PyTorch, the padding is zeros and the weights are not flipped. Constant weights are packed once.
 template <Format Channels = channels_first, Expr X, Expr W>
-auto conv(X&& x, W&& w, const ConvOptions& options = {}) {
+WEFT_INLINE auto conv(X&& x, W&& w, const ConvOptions& options = {}) {
   return detail::make_conv<Channels>(options, std::forward<X>(x), std::forward<W>(w));
 }
 
 template <Format Channels = channels_first, Expr X, Expr W, Expr Bias>
-auto conv(X&& x, W&& w, Bias&& bias, const ConvOptions& options = {}) {
+WEFT_INLINE auto conv(X&& x, W&& w, Bias&& bias, const ConvOptions& options = {}) {
   return detail::make_conv<Channels>(options, std::forward<X>(x), std::forward<W>(w), std::forward<Bias>(bias));
 }
 
