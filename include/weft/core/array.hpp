@@ -29,12 +29,12 @@ struct Array {
   }
 
   /// The same memory under a layout that was derived from this one.
-  WEFT_TAGGED Array with(const Layout& derived) const {
+  WEFT_TAGGED WEFT_NOINLINE Array with(const Layout& derived) const {
     const Index offset = derived.offset != 0 && derived.count() != 0 ? derived.offset : 0;
     return {data + offset * element_size(), type, Layout::unchecked(derived.shape, derived.strides), cache};
   }
 
-  WEFT_TAGGED Array permute(const Dims& order) const {
+  WEFT_TAGGED WEFT_NOINLINE Array permute(const Dims& order) const {
     return {data, type, Layout::unchecked(permuted(shape(), order), permuted(strides(), order)), cache};
   }
 };
@@ -52,7 +52,7 @@ WEFT_INLINE Array array_of(const T* data, const Dims& shape) {
 }
 
 /// Uninitialised and row-major.
-inline Array temporary(Scratch& scratch, DType type, const Dims& shape) {
+WEFT_NOINLINE inline Array temporary(Scratch& scratch, DType type, const Dims& shape) {
   const auto bytes = static_cast<Index>(checked_bytes("eval", shape, size_of(type)));
   return {scratch.take<std::byte>(bytes), type, Layout::unchecked(shape, row_major_strides(shape))};
 }

@@ -35,6 +35,14 @@ struct Extent {
   WEFT_INLINE constexpr operator Index() const { return value; }
 };
 
+namespace detail::inline WEFT_ISA {
+
+[[noreturn, gnu::cold]] WEFT_NOINLINE inline void fail_for_rank() {
+  fail("Dims", "a tensor has at most ", max_rank, " axes");
+}
+
+}  // namespace detail::inline WEFT_ISA
+
 /// One number for each axis, with the rank known only at run time. Shape rules are written over it, so that they also
 /// serve at compile time, where an extent may be `dyn`.
 struct Dims {
@@ -71,7 +79,7 @@ struct Dims {
   WEFT_INLINE constexpr Index back(std::size_t skip = 0) const { return values[rank - 1 - skip]; }
 
   WEFT_INLINE constexpr void push_back(Index value) {
-    if (rank >= max_rank) detail::fail("Dims", "a tensor has at most ", max_rank, " axes");
+    if (rank >= max_rank) detail::fail_for_rank();
     values[rank++] = value;
   }
 
@@ -115,11 +123,14 @@ inline namespace WEFT_ISA {
 
 /// Such as "[2, 3]".
 inline std::string to_string(const Dims& dims) {
-  std::string text = "[";
+  std::string text;
+  detail::append_text(text, "[");
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    text.append(axis > 0 ? ", " : "").append(std::to_string(dims[axis]));
+    if (axis > 0) detail::append_text(text, ", ");
+    detail::append(text, dims[axis]);
   }
-  return text + "]";
+  detail::append_text(text, "]");
+  return text;
 }
 
 }  // namespace WEFT_ISA
@@ -154,7 +165,7 @@ WEFT_INLINE constexpr bool same_shape(const Shape<Rank>& a, const Shape<Rank>& b
 }
 
 /// The bytes that a shape from outside needs, or an error if it is negative or too large to address.
-inline std::size_t checked_bytes(std::string_view where, const Dims& shape, std::size_t element_size) {
+WEFT_NOINLINE inline std::size_t checked_bytes(std::string_view where, const Dims& shape, std::size_t element_size) {
   auto bytes = static_cast<Index>(element_size);
   for (const Index extent : shape) {
     if (extent < 0) fail(where, "shape ", shape, " has a negative extent");
@@ -197,7 +208,7 @@ constexpr Dims natural_order(std::size_t rank) {
 }
 
 /// The order that takes axis `from` to place `to` and keeps the others in sequence.
-constexpr Dims moving_axis(std::size_t rank, std::size_t from, std::size_t to) {
+WEFT_NOINLINE constexpr Dims moving_axis(std::size_t rank, std::size_t from, std::size_t to) {
   Dims order;
   for (std::size_t place = 0; place < rank; ++place) {
     const std::size_t other = place - (place > to ? 1 : 0);

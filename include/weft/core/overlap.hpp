@@ -28,7 +28,7 @@ struct AddressRange {
 };
 
 /// The bytes of `array` that remain distinct when addresses are taken modulo `period`, as one run from its lowest.
-inline Index width_modulo(const Array& array, Index period) {
+WEFT_NOINLINE inline Index width_modulo(const Array& array, Index period) {
   Index width = array.element_size();
   for (std::size_t axis = 0; axis < array.rank(); ++axis) {
     const Index step = magnitude(array.strides()[axis]) * array.element_size();
@@ -53,7 +53,7 @@ inline bool may_overlap(const Array& a, const Array& b) {
 }
 
 /// Whether each element of `out` is the very element of `input` that is broadcast to it.
-inline bool same_elements(const Array& out, const Array& input) {
+WEFT_NOINLINE inline bool same_elements(const Array& out, const Array& input) {
   bool same = out.data == input.data && out.element_size() == input.element_size();
   for (std::size_t axis = 0; same && axis < out.rank(); ++axis) {
     same = out.layout.broadcast_stride(axis, out.rank()) == input.layout.broadcast_stride(axis, out.rank());

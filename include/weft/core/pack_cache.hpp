@@ -20,7 +20,7 @@ struct PackKey {
   Layout layout;
   Index option;
 
-  WEFT_INLINE friend bool operator==(const PackKey&, const PackKey&) = default;
+  WEFT_TAGGED WEFT_NOINLINE bool operator==(const PackKey&) const = default;
 };
 
 /// The packed forms of one constant and of all views of it. Any number of threads may use it at once.

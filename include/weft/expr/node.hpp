@@ -42,8 +42,8 @@ WEFT_INLINE bool broadcast_into(Shape<Rank>& shape, const Shape<OperandRank>& op
 template <class... Shapes>
 [[noreturn, gnu::cold]] WEFT_NOINLINE void fail_to_broadcast(std::string_view name, Shapes... shapes) {
   std::string listed;
-  ((listed += (listed.empty() ? "" : " and ") + to_string(Dims(shapes))), ...);
-  fail(name, "shapes ", listed, " do not broadcast");
+  ((append_text(listed, listed.empty() ? "" : " and "), append(listed, Dims(shapes))), ...);
+  fail(name, "shapes ", std::string_view(listed), " do not broadcast");
 }
 
 template <std::size_t Rank, class Op, class... Operands>

@@ -18,7 +18,7 @@ class BlockRunner {
   /// The elements in a staging buffer: a few of them fit L1 together.
   static constexpr Index capacity = 2048;
 
-  BlockRunner(Scratch& scratch, const Loop& loop, const Source& source)
+  WEFT_NOINLINE BlockRunner(Scratch& scratch, const Loop& loop, const Source& source)
       : scratch_(scratch),
         loop_(loop),
         formula_(source.formula),

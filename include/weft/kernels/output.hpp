@@ -230,7 +230,7 @@ class Output {
 };
 
 /// Passes a result that was computed whole through a target's epilogue.
-inline void deliver(const Target& target, const Array& result) {
+WEFT_NOINLINE inline void deliver(const Target& target, const Array& result) {
   Scratch scratch;
   const std::size_t count = target.epilogue.inputs.size();
   auto* inputs = scratch.take<Array>(static_cast<Index>(count));

@@ -52,8 +52,8 @@ namespace detail::inline WEFT_ISA {
 /// Keeps every sum and product in the geometry inside 64 bits.
 inline constexpr Index largest_spatial_option = INT32_MAX;
 
-inline void check_option(std::string_view where, std::string_view option, const PerAxis& given, std::size_t axes,
-                         Index least) {
+WEFT_NOINLINE inline void check_option(std::string_view where, std::string_view option, const PerAxis& given,
+                                       std::size_t axes, Index least) {
   const bool both_ends = option == "padding" && given.count == 2 * axes;
   if (given.count > 1 && given.count != axes && !both_ends) {
     fail(where, option, " has ", given.count, " numbers for ", axes, " spatial axes");
