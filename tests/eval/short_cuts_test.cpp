@@ -43,3 +43,25 @@ TEST_CASE("positions are counted alike along one axis and along several") {
     CHECK_THROWS_AS(line += weft::index<1>(), weft::Error);
   }
 }
+
+TEST_CASE("the bare loop of debug builds writes whole vectors and nothing more") {
+  using Loop = weft::detail::BareLoop<float>;
+  constexpr Index n = weft::simd::lanes<float>;
+  constexpr Index length = 3 * n + 1;
+  const auto a = weft::randn({length + 1}, 1);
+  const auto b = weft::randn({length + 1}, 2);
+  auto term = weft::detail::term_of(-(a - 0.5F) / b + a);
+  static_assert(weft::detail::is_bare_term<float, decltype(term)>);
+  static_assert(!weft::detail::is_bare_term<double, decltype(term)>);
+  static_assert(!weft::detail::is_bare_term<float, weft::detail::TermOf<decltype(weft::exp(a) + b)>>);
+
+  const auto* unaligned = reinterpret_cast<const std::byte*>(a.data() + 1);
+  const auto* repeated = reinterpret_cast<const std::byte*>(b.data());
+  const weft::detail::Stream streams[] = {{unaligned, 0, false}, {repeated, 0, true}, {unaligned, 0, false}};
+  weft::detail::SplatRoom rooms[3];
+  term.start<n>(streams, rooms, 0);
+  auto y = weft::zeros<float>({length + 1});
+  CHECK(Loop::run(term, y.data() + 1, length) == 3 * n);
+  for (Index at = 1; at < length; ++at) CHECK(y(at) == -(a(at) - 0.5F) / b(0) + a(at));
+  CHECK((y(0) == 0 && y(length) == 0));
+}

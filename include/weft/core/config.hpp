@@ -77,4 +77,11 @@ constexpr bool is_optimised = true;
 constexpr bool is_optimised = false;
 #endif
 
+/// Whether WEFT_ALWAYS_OPTIMISED functions are optimised.
+#ifdef __clang__
+constexpr bool optimises_loops = is_optimised;
+#else
+constexpr bool optimises_loops = true;
+#endif
+
 }  // namespace weft::detail

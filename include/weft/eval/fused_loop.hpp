@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "weft/eval/bare_loop.hpp"
 #include "weft/eval/terms.hpp"
 #include "weft/kernels/source.hpp"
 #include "weft/simd/convert.hpp"
@@ -32,7 +33,11 @@ struct FusedLoop {
   WEFT_INLINE static void run_row(Term term, const Stream* inputs, Index row, T* out, Index cols) {
     SplatRoom rooms[Term::inputs + 1];
     term.template start<n>(inputs, rooms, row);
-    if constexpr (Unrolled) {
+    if constexpr (runs_bare<T, Term>) {
+      const Index done = BareLoop<T>::run(term, out, cols);
+      out += done;
+      cols -= done;
+    } else if constexpr (Unrolled) {
       // All four are read first, or a load may wait for a store that merely shares its place in a page.
       for (; cols >= Index{4 * n}; cols -= Index{4 * n}, out += 4 * n) {
         const auto next = [&]() WEFT_INLINE_LAMBDA {
@@ -108,7 +113,7 @@ struct FusedLoop {
     if constexpr (held_cols > 0) {
       if (cols == held_cols && run_holding(term, inputs, out, out_row_bytes, rows)) return;
     }
-    if constexpr (is_light && Term::inputs > 1) {
+    if constexpr (is_light && Term::inputs > 1 && optimises_loops) {
       if (run_if(false) || run_if(true)) return;
     }
     if constexpr (has_seam<Term>) {

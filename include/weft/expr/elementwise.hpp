@@ -24,6 +24,9 @@ struct Elementwise {
   /// Rough cycles for one vector, which decide when threads pay.
   static constexpr int cost = 1;
 
+  /// Whether the body is one C++ operator, which gives the same for floats in a compiler vector as in a pack.
+  static constexpr bool is_bare = false;
+
   /// Whether the body's first argument is the number of lanes that hold elements. The others hold arbitrary values.
   static constexpr bool takes_count = false;
   /// The widest lane that the body makes from T, if that is wider than T.

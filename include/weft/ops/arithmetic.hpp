@@ -12,6 +12,7 @@ namespace detail::inline WEFT_ISA {
 
 struct Add : Elementwise {
   static constexpr std::string_view name = "add";
+  static constexpr bool is_bare = true;
   static constexpr Signs sign(DType type, Signs a, Signs b) {
     const auto rule = [type](Sign x, Sign y) {
       if (x == Sign::zero || y == Sign::zero) return x == Sign::zero ? y : x;
@@ -24,6 +25,7 @@ struct Add : Elementwise {
 
 struct Negate : Elementwise {
   static constexpr std::string_view name = "negate";
+  static constexpr bool is_bare = true;
   static constexpr Signs sign(DType type, Signs x) {
     return is_floating(type) || x.sign == Sign::zero ? mirrored(x.sign) : Sign::any;
   }
@@ -32,12 +34,14 @@ struct Negate : Elementwise {
 
 struct Sub : Elementwise {
   static constexpr std::string_view name = "subtract";
+  static constexpr bool is_bare = true;
   static constexpr Signs sign(DType type, Signs a, Signs b) { return Add::sign(type, a, Negate::sign(type, b)); }
   WEFT_INLINE auto operator()(auto a, auto b) const { return a - b; }
 };
 
 struct Mul : Elementwise {
   static constexpr std::string_view name = "multiply";
+  static constexpr bool is_bare = true;
   static constexpr Signs sign(DType type, Signs a, Signs b) {
     const auto rule = [type](Sign x, Sign y) {
       const Sign exact_class = product_class(x, y);
@@ -50,6 +54,7 @@ struct Mul : Elementwise {
 
 struct Div : FloatingElementwise {
   static constexpr std::string_view name = "divide";
+  static constexpr bool is_bare = true;
   static constexpr int cost = 5;
   static constexpr Signs sign(DType type, Signs a, Signs b) {
     const Sign zero_acts_as = b.sign_bit_clear ? Sign::positive : Sign::non_zero;
