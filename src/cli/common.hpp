@@ -3,9 +3,12 @@
 #include <CLI/CLI.hpp>
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 #include "weft/core/parallel.hpp"
 #include "weft/graph/json.hpp"
@@ -43,6 +46,29 @@ inline void check_distinct(std::string_view verb, const fs::path& output, const 
     detail::fail(verb, "the output would replace ", source.string(), ", which it is made from");
   }
 }
+
+/// Refuses an output that would replace a model or its weights. It reads the model only once an output exists.
+class ModelGuard {
+ public:
+  ModelGuard(std::string_view verb, fs::path model) : verb_(verb), model_(std::move(model)) {}
+
+  void check(const fs::path& output) {
+    check_distinct(verb_, output, model_);
+    check_weights(output);
+  }
+
+  void check_weights(const fs::path& output) {
+    std::error_code missing;
+    if (!fs::exists(output, missing)) return;
+    if (!weights_) weights_ = is_json(model_) ? json_data_files(model_) : onnx_data_files(model_);
+    for (const fs::path& file : *weights_) check_distinct(verb_, output, file);
+  }
+
+ private:
+  std::string_view verb_;
+  fs::path model_;
+  std::optional<std::vector<fs::path>> weights_;
+};
 
 inline void check_json_output(std::string_view verb, const fs::path& output) {
   if (extension_of(output) == ".onnx") detail::fail(verb, "the output is weft's JSON, not ONNX; name it .json");

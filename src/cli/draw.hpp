@@ -21,7 +21,7 @@ inline void add_draw(CLI::App& app) {
   add_model_option(verb, arguments->model)->required();
   verb.add_option("-o,--output", arguments->output, "The DOT file (default: the standard output)")->type_name("FILE");
   verb.callback([arguments] {
-    check_distinct("draw", arguments->output, arguments->model);
+    ModelGuard("draw", arguments->model).check(arguments->output);
     const std::string dot = to_dot(load_model(arguments->model));
     if (arguments->output.empty()) {
       std::cout << dot;

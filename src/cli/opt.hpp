@@ -41,7 +41,8 @@ inline void list_passes() {
 
 inline void optimise(OptArguments arguments) {
   if (arguments.model.empty()) throw CLI::RequiredError("MODEL");
-  if (!arguments.output.empty() && !is_json(arguments.model)) check_distinct("opt", arguments.output, arguments.model);
+  ModelGuard guard("opt", arguments.model);
+  is_json(arguments.model) ? guard.check_weights(arguments.output) : guard.check(arguments.output);
   check_json_output("opt", arguments.output);
   if (arguments.passes.empty()) arguments.passes = {"default"};
   Graph graph = load_model(arguments.model);

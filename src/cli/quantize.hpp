@@ -71,7 +71,7 @@ inline void quantize_model(const QuantizeArguments& arguments) {
   if (arguments.samples.empty() && !arguments.dynamic) {
     detail::fail("quantize", "give samples with --calibrate, or use --dynamic, which needs none");
   }
-  check_distinct("quantize", arguments.output, arguments.model);
+  ModelGuard("quantize", arguments.model).check(arguments.output);
   check_json_output("quantize", arguments.output);
   const Graph graph = load_model(arguments.model);
   const std::vector<quant::Batch> batches = read_batches(graph, arguments);

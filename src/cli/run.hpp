@@ -19,10 +19,10 @@ struct RunArguments {
   bool compress = false;
 };
 
-inline void run_once(const RunArguments& arguments, const Executor& executor, const std::vector<std::string>& given,
-                     const fs::path& output) {
+inline void run_once(const RunArguments& arguments, const Executor& executor, ModelGuard& guard,
+                     const std::vector<std::string>& given, const fs::path& output) {
   const Inputs inputs("run", executor.graph(), given);
-  check_distinct("run", output, arguments.model);
+  guard.check(output);
   for (const fs::path& file : inputs.files) check_distinct("run", output, file);
   const std::string format = extension_of(output);
   if (const std::size_t count = executor.graph().outputs().size(); format == ".npy" && count != 1) {
@@ -37,7 +37,8 @@ inline void run_once(const RunArguments& arguments, const Executor& executor, co
   save_npz(output, arrays, {.compressed = arguments.compress});
 }
 
-inline void run_folder(const RunArguments& arguments, const Executor& executor, const fs::path& folder) {
+inline void run_folder(const RunArguments& arguments, const Executor& executor, ModelGuard& guard,
+                       const fs::path& folder) {
   std::vector<fs::path> samples;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const bool hidden = entry.path().filename().string().starts_with('.');
@@ -49,7 +50,7 @@ inline void run_folder(const RunArguments& arguments, const Executor& executor, 
   fs::create_directories(arguments.output);
   for (const fs::path& sample : samples) {
     detail::explain_failure(
-        [&] { run_once(arguments, executor, {sample.string()}, arguments.output / sample.filename()); },
+        [&] { run_once(arguments, executor, guard, {sample.string()}, arguments.output / sample.filename()); },
         [&](std::string_view cause) { detail::fail(sample.string(), cause); });
   }
 }
@@ -68,11 +69,12 @@ inline void add_run(CLI::App& app) {
   add_threads_option(verb);
   verb.callback([arguments] {
     const Executor executor(load_model(arguments->model));
+    ModelGuard guard("run", arguments->model);
     std::error_code missing;
     if (arguments->inputs.size() == 1 && fs::is_directory(arguments->inputs[0], missing)) {
-      return run_folder(*arguments, executor, arguments->inputs[0]);
+      return run_folder(*arguments, executor, guard, arguments->inputs[0]);
     }
-    run_once(*arguments, executor, arguments->inputs, arguments->output);
+    run_once(*arguments, executor, guard, arguments->inputs, arguments->output);
   });
 }
 

@@ -12,6 +12,7 @@
 #include <string>
 
 #include "io/files.hpp"
+#include "onnx/messages.hpp"
 #include "weft/graph/json.hpp"
 #include "weft/io/npy.hpp"
 #include "weft/io/npz.hpp"
@@ -130,6 +131,20 @@ TEST_CASE_FIXTURE(Session, "a refused run leaves every file whole") {
   refuses("run model.json -i in.npz -o nowhere/out.npz", "nowhere/out.npz");
   CHECK(contents_of(old) == "old");
   CHECK(contents_of(*this / "in.npz") == inputs);
+}
+
+TEST_CASE_FIXTURE(Session, "no verb replaces a model's weights") {
+  const std::string data = file(bytes_of({1.0F, 2.0F}), "model.data");
+  file(onnx::model(onnx::input("x", {2}) + onnx::input("y=", {2}) +
+                   onnx::initializer("w", onnx::f32, {2}, onnx::external("model.data")) + onnx::output("w")),
+       "model.onnx");
+  const std::string constants = json_data_files(*this / "model.json").at(0).string();
+  const std::string before = contents_of(data) + contents_of(constants);
+  for (const std::string verb : {"run -i in.npz", "opt", "draw", "quantize --dynamic"}) {
+    refuses(verb + " model.onnx -o model.data", "would replace model.data");
+    refuses(std::string(verb).append(" model.json -o ").append(constants), "would replace");
+  }
+  CHECK(contents_of(data) + contents_of(constants) == before);
 }
 
 TEST_CASE_FIXTURE(Session, "bench") {

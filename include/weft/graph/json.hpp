@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <vector>
 
 #include "weft/graph/graph.hpp"
 
@@ -13,5 +14,8 @@ void save_json(const std::filesystem::path& path, const Graph& graph);
 
 /// The constants stay in the mapped file, which the graph keeps alive.
 Graph load_json(const std::filesystem::path& path);
+
+/// Where `load_json` looks for a graph's constants: nowhere if it has none, and in two places if the JSON is a link.
+std::vector<std::filesystem::path> json_data_files(const std::filesystem::path& path);
 
 }  // namespace weft

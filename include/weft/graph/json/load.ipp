@@ -242,4 +242,17 @@ Graph load_json(const std::filesystem::path& path) {
   }
 }
 
+std::vector<std::filesystem::path> json_data_files(const std::filesystem::path& path) {
+  using namespace detail::graph_json;
+  const std::string where = detail::file_context("json_data_files", path);
+  const Document document(where, detail::map_file(where, path).contents);
+  const Field root(document.root, where);
+  check_format(where, root);
+  if (!root.has("constants")) return {};
+  const std::string name = root["constants"]["file"].text();
+  const fs::path target = detail::follow_links(where, path);
+  if (target == path) return {path.parent_path() / name};
+  return {target.parent_path() / name, path.parent_path() / name};
+}
+
 }  // namespace weft
