@@ -15,7 +15,7 @@ from weft_dev import quantized_peer, shell
 from weft_dev.quantized_models import TRIALS
 from weft_dev.zoo_compare import Peer, least_seconds
 
-HEADINGS = ["Model", "Quantized by", "Error", "Top-1", "MB", "weft ms", "ONNX Runtime ms", "weft's error on the file"]
+HEADINGS = ["Model", "Quantized by", "Error", "Top-1", "MB", "weft ms", "ONNX Runtime ms", "Difference"]
 TIMED_CASES = {"photos": "1.npz", "sentences": "1x128.npz"}
 # Two runtimes round some values of one file differently, and later layers spread that, so single results differ.
 SAME_FILE_MARGIN = 1.1
@@ -67,9 +67,9 @@ def choices(results: Any, samples: Path) -> Any:
     return (results @ results.T - 2 * np.eye(len(results))).argmax(axis=1)
 
 
-def float_convolutions(weft: str, model: Path, case: Path) -> int:
+def float_products(weft: str, model: Path, case: Path) -> int:
     profile = json.loads(shell.output(weft, "bench", model, "--input", case, "--runs", "2", "--profile", "--json"))
-    return sum(step["operators"].startswith("conv") for step in profile["profile"])
+    return sum(step["operators"].startswith(("conv", "matmul")) for step in profile["profile"])
 
 
 def megabytes(model: Path) -> float:
@@ -106,9 +106,10 @@ def compare(weft: str, rounds: int, folder: Path, all_samples: Path, scratch: Pa
         cells = [folder.name, row.label, f"{own_error:.2%}", f"{agreement:.1%}", f"{megabytes(row.model):.1f}"]
         cells += [f"{1e3 * min(times):.2f}" if times else "" for times in (row.our_seconds, row.their_seconds)] + [""]
         if row.peer and row.runs_in_weft and row is not original:
-            our_error = error(our_results(weft, row.model, samples), original.results)
-            cells[-1] = f"{our_error:.2%}"
-            if not our_error <= SAME_FILE_MARGIN * own_error or float_convolutions(weft, row.model, case):
+            in_weft = our_results(weft, row.model, samples)
+            our_error = error(in_weft, original.results)
+            cells[-1] = f"{error(in_weft, row.results):.2%}"
+            if not our_error <= SAME_FILE_MARGIN * own_error or float_products(weft, row.model, case):
                 faults.append(f"{folder.name}: weft runs the file of {row.label} less exactly, or in float")
         print("|", " | ".join(cells), "|", flush=True)
     if not error(ours[0].results, original.results) <= min(error(row.results, original.results) for row in theirs):

@@ -20,5 +20,9 @@ TRIALS = {
     "resnet18-torchscript": ON_PHOTOS,
     "resnet50-dynamo": ON_PHOTOS,
     "mobilenetv2-torchscript": ON_PHOTOS,
-    "minilm-hub": Trial("sentences", {"dynamic": ["--dynamic"], **STATIC}, ["dynamic", "fused dynamic", "QDQ matmuls"]),
+    "minilm-hub": Trial(
+        "sentences",
+        {"dynamic": ["--dynamic"], **STATIC},
+        ["dynamic", "dynamic matmuls", "fused dynamic", "QDQ matmuls"],
+    ),
 }

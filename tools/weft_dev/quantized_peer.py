@@ -42,8 +42,8 @@ def static(model: Path, output: Path, samples: Path, **options: Any) -> None:
     quantization.quantize_static(output, output, Samples(samples), **options)
 
 
-def dynamic(model: Path, output: Path, _samples: Path) -> None:
-    quantization.quantize_dynamic(model, output, per_channel=True, weight_type=QuantType.QInt8)
+def dynamic(model: Path, output: Path, _samples: Path, **options: Any) -> None:
+    quantization.quantize_dynamic(model, output, per_channel=True, weight_type=QuantType.QInt8, **options)
 
 
 def fused_dynamic(model: Path, output: Path, _samples: Path) -> None:
@@ -58,10 +58,11 @@ def fused_dynamic(model: Path, output: Path, _samples: Path) -> None:
 RECIPES: dict[str, Recipe] = {
     "QDQ min-max": static,
     "QDQ percentile": partial(static, calibrate_method=CalibrationMethod.Percentile),
-    # By channel, this form ends in a ValueError for these models.
+    # By channel, this form ends in a ValueError for ResNet-18 and MobileNetV2.
     "QOperator per tensor": partial(static, quant_format=QuantFormat.QOperator, per_channel=False),
     "QDQ matmuls": partial(static, op_types_to_quantize=["MatMul"]),
     "dynamic": dynamic,
+    "dynamic matmuls": partial(dynamic, op_types_to_quantize=["MatMul"]),
     "fused dynamic": fused_dynamic,
 }
 
