@@ -6,6 +6,7 @@
 
 #include "weft/graph/graph.hpp"
 #include "weft/graph/operation.hpp"
+#include "weft/io/text.hpp"
 
 namespace weft {
 namespace detail::graph_checks {
@@ -198,13 +199,13 @@ ValueType Graph::type_of(const Port& port) const {
 
 std::string describe(const Graph& graph, ValueId id) {
   const GraphNode& node = graph[id];
-  return "node " + std::to_string(id) + " (" + node.op + (node.name.empty() ? "" : " \"" + node.name + "\"") + ")";
+  return "node " + std::to_string(id) + " (" + node.op + (node.name.empty() ? "" : " \"" + detail::printable(node.name) + "\"") + ")";
 }
 
 void check_input(std::string_view where, const Graph& graph, const Port& input, const ValueType& given) {
   const ValueType wanted = graph.type_of(input);
   if (given.type != wanted.type || !detail::may_equal(given.shape, wanted.shape)) {
-    detail::fail(where, "input '", input.name, "' must be ", wanted, ", but is ", given);
+    detail::fail(where, "input '", detail::printable(input.name), "' must be ", wanted, ", but is ", given);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "weft/graph/evaluate.hpp"
@@ -12,6 +13,7 @@
 #include "weft/graph/executor/specialize.hpp"
 #include "weft/graph/operation.hpp"
 #include "weft/graph/rebuilder.hpp"
+#include "weft/io/text.hpp"
 
 namespace weft::detail {
 namespace specialization {
@@ -19,7 +21,12 @@ namespace specialization {
 /// Copies nodes, and replaces those whose inputs are known by their values.
 class Folder {
  public:
-  explicit Folder(Rebuilder& rebuilder) : rebuilder_(rebuilder), graph_(rebuilder.graph) {}
+  Folder(const Graph& old, Rebuilder& rebuilder) : rebuilder_(rebuilder), graph_(rebuilder.graph) {
+    std::unordered_set<const std::byte*> seen;
+    for (const GraphNode& node : old.nodes()) {
+      if (node.op == "const" && seen.insert(node.value.elements().data).second) budget_ += 4 * node.value.size();
+    }
+  }
 
   void copy(ValueId old, bool must_fold) {
     const ValueId id = rebuilder_.copy(old);
@@ -34,6 +41,7 @@ class Folder {
     if (!known) {
       if (must_fold) fail("Executor", "a shape or another attribute depends on a function with side effects");
     } else if (must_fold || (!stays_a_view(id) && pays(node))) {
+      budget_ -= std::min(budget_, node.result.shape.product());
       std::vector<AnyConstant> inputs;
       inputs.reserve(node.inputs.size());
       for (const ValueId input : node.inputs) inputs.push_back(value_of(input));
@@ -70,6 +78,7 @@ class Folder {
   }
 
   bool pays(const GraphNode& node) const {
+    if (node.result.shape.product() > std::max(budget_, small_view)) return false;
     Index held = 0;
     for (const ValueId input : node.inputs) {
       const Index stored = graph_[viewed(input).constant].value.size();
@@ -88,11 +97,13 @@ class Folder {
   Rebuilder& rebuilder_;
   Graph& graph_;
   std::unordered_map<ValueId, Viewed> views_;
+  /// The elements that results may still take. Each is kept until the end, and each may be twice the one before.
+  Index budget_ = 16 * small_result;
 };
 
 inline std::string listed_inputs(const Graph& graph, std::span<const Array* const> inputs) {
   return brief_list(inputs.size(), [&](std::size_t place) {
-    return "'" + graph.inputs()[place].name + "' " + to_string(inputs[place]->shape());
+    return "'" + printable(graph.inputs()[place].name) + "' " + to_string(inputs[place]->shape());
   });
 }
 
@@ -118,7 +129,7 @@ Graph specialize(const Graph& graph, std::span<const Array* const> inputs) {
     const ValueId id = rebuilder.graph.add_input(port.name, {input.type, input.shape()}, port.is_unsigned);
     rebuilder.replace(port.value, decides[port.value] ? rebuilder.graph.add_constant(constant_from(input)) : id);
   }
-  specialization::Folder folder(rebuilder);
+  specialization::Folder folder(graph, rebuilder);
   for (ValueId id = 0; id < graph.size(); ++id) {
     if (graph[id].op == "input") continue;
     explain_failure([&] { folder.copy(id, decides[id]); },
@@ -132,7 +143,7 @@ Graph specialize(const Graph& graph, std::span<const Array* const> inputs) {
 
 void precompute(Graph& graph) {
   Rebuilder rebuilder(graph);
-  specialization::Folder folder(rebuilder);
+  specialization::Folder folder(graph, rebuilder);
   for (ValueId id = 0; id < graph.size(); ++id) folder.copy(id, false);
   graph = rebuilder.finish();
 }

@@ -25,6 +25,8 @@ inline constexpr Index unknown = INT64_MIN;
 
 /// A larger result is data that was computed from a shape, and not a shape.
 inline constexpr Index most_entries = 64;
+/// A larger step on the way to a late attribute is left to the run, whatever memory it needs.
+inline constexpr Index most_evaluated = Index{1} << 16;
 
 inline std::vector<bool> deciding_late_attributes(const Graph& graph) {
   const std::vector<bool> needed = needed_nodes(graph);
@@ -54,11 +56,12 @@ class Inference {
       return with_entries(editor, id, AnyConstant(copied_elements(extents.data(), DType::int64, {shape.size()})));
     }
     if (!node.late.empty()) return with_known_extents(editor, id);
+    if (node.is("require")) return node.inputs[0];  // its condition is settled, and holds
 
     const bool on_shapes =
         node.result.is_static() && node.result.shape.product() <= most_entries &&
         std::any_of(node.inputs.begin(), node.inputs.end(), [&](ValueId input) { return shapes_.contains(input); });
-    if (!on_shapes && !decides_[old]) return id;
+    if (!on_shapes && (!decides_[old] || node.result.shape.product() > most_evaluated)) return id;
     if (graph_passes::has_only_constant_inputs(graph, node)) {
       return as_constant(editor, id, graph_passes::evaluate_on_constants(graph, node));
     }
