@@ -199,7 +199,8 @@ ValueType Graph::type_of(const Port& port) const {
 
 std::string describe(const Graph& graph, ValueId id) {
   const GraphNode& node = graph[id];
-  return "node " + std::to_string(id) + " (" + node.op + (node.name.empty() ? "" : " \"" + detail::printable(node.name) + "\"") + ")";
+  return "node " + std::to_string(id) + " (" + node.op +
+         (node.name.empty() ? "" : " \"" + detail::printable(node.name) + "\"") + ")";
 }
 
 void check_input(std::string_view where, const Graph& graph, const Port& input, const ValueType& given) {

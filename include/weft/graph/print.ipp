@@ -89,7 +89,8 @@ inline std::string label(const std::vector<std::string>& lines) {
   std::vector<std::string> escaped;
   for (const std::string& line : lines) {
     if (line.empty()) continue;
-    escaped.push_back(dot_escaped(line.substr(0, longest_label_line)) + (line.size() > longest_label_line ? "..." : ""));
+    escaped.push_back(dot_escaped(line.substr(0, longest_label_line)) +
+                      (line.size() > longest_label_line ? "..." : ""));
   }
   return "label=\"" + joined(escaped, "\\n") + "\"";
 }

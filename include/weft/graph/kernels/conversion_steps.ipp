@@ -38,7 +38,8 @@ BoundElementwise checked_step() {
 
 inline BoundElementwise intrinsic_step(const GraphNode& node, std::span<const DType> operands) {
   constexpr double cycles = 4;
-  const RegisteredIntrinsic found = intrinsic_named(node.attributes.text("function"), node.attributes.type("to"), operands);
+  const RegisteredIntrinsic found =
+      intrinsic_named(node.attributes.text("function"), node.attributes.type("to"), operands);
   if (node.attributes.flag("side_effects")) return {found.run_each, found.each_state, cycles};
   return {found.run_pure, found.pure_state, cycles};
 }

@@ -18,7 +18,8 @@ KernelPointer with_zero_points(const Op& op) {
 template <class Dot = simd::BrainDot>
 KernelPointer bfloat16_matmul() {
   if constexpr (simd::has_brain_dot && std::same_as<Dot, simd::BrainDot>) {
-    return KernelPointer(new KernelCalling([](const Target& target, Arrays x) { DotProduct<Dot>::run(target, x[0], x[1]); }));
+    return KernelPointer(
+        new KernelCalling([](const Target& target, Arrays x) { DotProduct<Dot>::run(target, x[0], x[1]); }));
   } else {
     return nullptr;
   }

@@ -16,7 +16,8 @@ inline void check_unsigned(std::string_view where, Arrays tensors) {
     if (indices.type != DType::uint64) continue;
     Scratch scratch;
     const Array dense = dense_in_order<Index>(scratch, indices, natural_order(indices.rank()));
-    for (const std::uint64_t index : std::span(dense.as<const std::uint64_t>(), static_cast<std::size_t>(dense.count()))) {
+    for (const std::uint64_t index :
+         std::span(dense.as<const std::uint64_t>(), static_cast<std::size_t>(dense.count()))) {
       if (index > INT64_MAX) fail(where, "index ", index, " is out of range");
     }
   }
@@ -46,7 +47,8 @@ inline KernelPointer bind_renorm(const GraphNode& node, DType type) {
     Scratch scratch;
     const Array listed = dense_in_order<Index>(scratch, x[1], natural_order(x[1].rank()));
     copy<T>(target.out, x[0]);
-    renorm_rows<T>(target.out, {listed.as<Index>(), static_cast<std::size_t>(listed.count())}, op.max_norm, op.norm_type);
+    renorm_rows<T>(target.out, {listed.as<Index>(), static_cast<std::size_t>(listed.count())}, op.max_norm,
+                   op.norm_type);
   });
 }
 

@@ -14,7 +14,8 @@ KernelPointer bind_reduction(const GraphNode& node, OperandTypes types) {
   if (node.op == "stddev") return bind_rule<SpreadRule<true>, float, double>(node, type);
   if (node.op == "logsumexp") return bind_rule<LogSumExpRule, float, double>(node, type);
   if (node.op != "cumsum") return nullptr;
-  return kernel_by_type<float, double, std::int64_t>(type, unary_run(operator_from<Cumsum>(node.attributes, node.result.rank())));
+  return kernel_by_type<float, double, std::int64_t>(
+      type, unary_run(operator_from<Cumsum>(node.attributes, node.result.rank())));
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -44,8 +44,8 @@ inline Dims common_shape(std::string_view where, Types operands) {
 }
 
 inline ValueType Facts::infer(Types operands) const {
-  constexpr const char* wanted[] = {"anything", "numbers",           "floating elements", "float32 or float64",
-                                    "integers", "integers or bools", "bools"};
+  constexpr const char* wanted[] = {
+      "anything", "numbers", "floating elements", "float32 or float64", "integers", "integers or bools", "bools"};
   for (const ValueType& mask : operands.first(conditions)) {
     if (mask.type != DType::boolean) fail(name, "the mask must be bool, not ", mask);
   }
@@ -71,11 +71,13 @@ Operation operation_of(Entry entry) {
       .role = Role::elementwise,
       .least_operands = Entry::arity,
       .most_operands = Entry::arity,
-      .operand_type = [](Types operands, std::size_t position) { return facts<Entry>.operand_type(operands, position); },
+      .operand_type = [](Types operands,
+                         std::size_t position) { return facts<Entry>.operand_type(operands, position); },
       .infer = [](const Attributes&, Types operands) { return facts<Entry>.infer(operands); },
-      .signs = [](const Attributes&, DType result, std::span<const Signs> operands) {
-        return signs<Op>(result, operands, std::make_index_sequence<Entry::arity>{});
-      },
+      .signs =
+          [](const Attributes&, DType result, std::span<const Signs> operands) {
+            return signs<Op>(result, operands, std::make_index_sequence<Entry::arity>{});
+          },
       .kernel_type = [](Types operands, std::size_t position) { return facts<Entry>.kernel_type(operands, position); },
       .works_in_place = true};
   if constexpr (HasFields<Op>) operation.defaults = defaults_of<Op>;
@@ -87,7 +89,10 @@ inline Operation cast_operation() {
           .code = "Cast",
           .role = Role::elementwise,
           .defaults = defaults_of<Cast<float>>,
-          .infer = [](const Attributes& attributes, Types x) { return ValueType{attributes.type("to"), x[0].shape}; },
+          .infer =
+              [](const Attributes& attributes, Types x) {
+                return ValueType{attributes.type("to"), x[0].shape};
+              },
           .works_in_place = true};
 }
 
@@ -121,23 +126,25 @@ inline Operation assume_operation() {
 
 /// Its operands keep their types, since the user's function is compiled for those.
 inline Operation intrinsic_operation() {
-  return {.name = "intrinsic",
-          .code = "Tasklet",
-          .role = Role::elementwise,
-          .most_operands = any_count,
-          .defaults = [] {
+  return {
+      .name = "intrinsic",
+      .code = "Tasklet",
+      .role = Role::elementwise,
+      .most_operands = any_count,
+      .defaults =
+          [] {
             return Attributes{{"function", ""}, {"to", DType::float32}, {"sign", "any"}, {"side_effects", false}};
           },
-          .infer = [](const Attributes& attributes, Types operands) {
+      .infer =
+          [](const Attributes& attributes, Types operands) {
             if (attributes.text("function").empty()) fail("intrinsic", "needs the name of a registered function");
             field_of<Sign>("intrinsic", attributes, "sign");
             return ValueType{attributes.type("to"), common_shape("intrinsic", operands)};
           },
-          .signs = [](const Attributes& attributes, DType result, std::span<const Signs>) {
-            return within(result, field_of<Sign>("intrinsic", attributes, "sign"));
-          },
-          .works_in_place = true,
-          .may_fail = true};
+      .signs = [](const Attributes& attributes, DType result,
+                  std::span<const Signs>) { return within(result, field_of<Sign>("intrinsic", attributes, "sign")); },
+      .works_in_place = true,
+      .may_fail = true};
 }
 
 }  // namespace elementwise_rules

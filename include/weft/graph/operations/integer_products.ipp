@@ -37,9 +37,12 @@ inline void require_matmul_zero_point(const ValueType& zero_point, const ValueTy
   if (zero_point.rank() < 2) return;
   bool fits = zero_point.rank() <= operand.rank() && may_equal(zero_point.shape.back(is_left ? 0 : 1), 1);
   for (std::size_t skip = 0; fits && skip < zero_point.rank(); ++skip) {
-    fits = may_equal(zero_point.shape.back(skip), 1) || may_equal(zero_point.shape.back(skip), operand.shape.back(skip));
+    fits =
+        may_equal(zero_point.shape.back(skip), 1) || may_equal(zero_point.shape.back(skip), operand.shape.back(skip));
   }
-  if (!fits) fail(name, "zero point ", zero_point, " does not have one value for each ", is_left ? "row" : "column", " of ", operand);
+  if (!fits)
+    fail(name, "zero point ", zero_point, " does not have one value for each ", is_left ? "row" : "column", " of ",
+         operand);
 }
 
 inline ValueType infer_integer_matmul(const Attributes& attributes, Types x) {
@@ -148,7 +151,10 @@ void add_integer_product_operations(OperationList& list) {
                   .role = Role::composite,
                   .least_operands = 4,
                   .most_operands = 4,
-                  .defaults = [] { return Attributes{{"wide", false}}; },
+                  .defaults =
+                      [] {
+                        return Attributes{{"wide", false}};
+                      },
                   .infer = infer_integer_matmul,
                   .expand = expand_integer_matmul});
   list.push_back({.name = "integer_conv",
@@ -156,11 +162,12 @@ void add_integer_product_operations(OperationList& list) {
                   .role = Role::composite,
                   .least_operands = 4,
                   .most_operands = 4,
-                  .defaults = [] {
-                    Attributes defaults = defaults_of<Conv<channels_first>>();
-                    defaults.set("wide", false);
-                    return defaults;
-                  },
+                  .defaults =
+                      [] {
+                        Attributes defaults = defaults_of<Conv<channels_first>>();
+                        defaults.set("wide", false);
+                        return defaults;
+                      },
                   .infer = infer_integer_conv,
                   .expand = expand_integer_conv});
   list.push_back({.name = ByteMatmul<>::name,

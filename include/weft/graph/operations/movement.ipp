@@ -42,10 +42,11 @@ Operation triangle_operation() {
   return {.name = Triangle<Lower>::name,
           .code = Lower ? "Tril" : "Triu",
           .defaults = defaults_of<Triangle<Lower>>,
-          .infer = [](const Attributes&, Types x) {
-            require_axes(Triangle<Lower>::name, "the operand", x[0], 2);
-            return x[0];
-          },
+          .infer =
+              [](const Attributes&, Types x) {
+                require_axes(Triangle<Lower>::name, "the operand", x[0], 2);
+                return x[0];
+              },
           .signs = signs_from_first<Triangle<Lower>>,
           .works_in_place = true,
           .moves_data = true};
@@ -122,7 +123,10 @@ void add_movement_operations(OperationList& list) {
                   .code = "ConstPadding",
                   .least_operands = 2,
                   .most_operands = 2,
-                  .defaults = [] { return Attributes{{"pads", Integers{}}, {"mode", "constant"}}; },
+                  .defaults =
+                      [] {
+                        return Attributes{{"pads", Integers{}}, {"mode", "constant"}};
+                      },
                   .infer = infer_pad,
                   .signs = joined_signs,
                   .order = ResultOrder::like_first,
@@ -139,16 +143,16 @@ void add_movement_operations(OperationList& list) {
   list.push_back(indexing("gather", "Index", gather_defaults, infer_gather, max_rank + 1));
   list.push_back(indexing(TakeAlongAxis::name, "TakeAlongAxis", defaults_of<TakeAlongAxis>, infer_take_along_axis));
   list.push_back(indexing(Embedding::name, "Embedding", defaults_of<Embedding>, infer_embedding));
-  list.push_back({.name = Renorm::name,
-                  .code = "EmbeddingRenorm",
-                  .least_operands = 2,
-                  .most_operands = 2,
-                  .defaults = defaults_of<Renorm>,
-                  .infer = infer_renorm,
-                  .kernel_type = [](Types operands, std::size_t position) {
-                    return computed_in(indexing_kernel_type(operands, position));
-                  },
-                  .may_fail = true});
+  list.push_back(
+      {.name = Renorm::name,
+       .code = "EmbeddingRenorm",
+       .least_operands = 2,
+       .most_operands = 2,
+       .defaults = defaults_of<Renorm>,
+       .infer = infer_renorm,
+       .kernel_type = [](Types operands,
+                         std::size_t position) { return computed_in(indexing_kernel_type(operands, position)); },
+       .may_fail = true});
 }
 
 }  // namespace weft::detail

@@ -11,12 +11,16 @@ template <class Op>
 Operation softmax_operation(std::string_view code) {
   return {.name = Op::name,
           .code = code,
-          .defaults = [] { return Attributes{{"axes", Integers{-1}}}; },
-          .infer = [](const Attributes& attributes, Types x) {
-            require_floating(Op::name, x[0]);
-            operator_from<Op>(attributes, x[0].rank());
-            return x[0];
-          },
+          .defaults =
+              [] {
+                return Attributes{{"axes", Integers{-1}}};
+              },
+          .infer =
+              [](const Attributes& attributes, Types x) {
+                require_floating(Op::name, x[0]);
+                operator_from<Op>(attributes, x[0].rank());
+                return x[0];
+              },
           .signs = signs_from_first<Op>,
           .kernel_type = wrapping_kernel_type,
           .order = ResultOrder::like_first,
@@ -40,11 +44,12 @@ Operation row_norm_operation(std::string_view code, std::size_t most_operands) {
   return {.name = Rows::name,
           .code = code,
           .most_operands = most_operands,
-          .defaults = [] {
-            RowNorm<Rows, false, false> op{};
-            if constexpr (requires { op.rows.normalized; }) op.rows.normalized = {dyn};
-            return attributes_of(op);
-          },
+          .defaults =
+              [] {
+                RowNorm<Rows, false, false> op{};
+                if constexpr (requires { op.rows.normalized; }) op.rows.normalized = {dyn};
+                return attributes_of(op);
+              },
           .infer = infer_row_norm<Rows>,
           .kernel_type = wrapping_kernel_type,
           .works_in_place = true};

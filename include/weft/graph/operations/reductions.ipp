@@ -39,7 +39,8 @@ Operation extreme(std::string_view code) {
     return (attributes.flag("allow_empty") ? infer<ExtremeRule<Fold, false>> : infer<ExtremeRule<Fold>>)(attributes, x);
   };
   operation.signs = [](const Attributes& attributes, DType result, std::span<const Signs> x) {
-    return within(result, attributes.flag("allow_empty") ? ExtremeRule<Fold, false>::sign(x[0]) : ExtremeRule<Fold>::sign(x[0]));
+    return within(
+        result, attributes.flag("allow_empty") ? ExtremeRule<Fold, false>::sign(x[0]) : ExtremeRule<Fold>::sign(x[0]));
   };
   return operation;
 }
@@ -92,19 +93,22 @@ void add_reduction_operations(OperationList& list) {
   list.push_back({.name = Cumsum::name,
                   .code = "CumSum",
                   .defaults = defaults_of<Cumsum>,
-                  .infer = [](const Attributes& attributes, Types x) {
-                    operator_from<Cumsum>(attributes, x[0].rank());
-                    return x[0];
-                  },
+                  .infer =
+                      [](const Attributes& attributes, Types x) {
+                        operator_from<Cumsum>(attributes, x[0].rank());
+                        return x[0];
+                      },
                   .kernel_type = wrapping_kernel_type,
                   .order = ResultOrder::like_first,
                   .works_in_place = true});
   list.push_back({.name = TopKIndices::name,
                   .code = "TopKIndices",
                   .defaults = position_defaults<TopKIndices>,
-                  .infer = [](const Attributes& attributes, Types x) {
-                    return positions(TopKIndices::name, attributes, x[0].shape, operator_from<TopKIndices>(attributes).shape(x[0].shape));
-                  },
+                  .infer =
+                      [](const Attributes& attributes, Types x) {
+                        return positions(TopKIndices::name, attributes, x[0].shape,
+                                         operator_from<TopKIndices>(attributes).shape(x[0].shape));
+                      },
                   .signs = signs_from_first<Reducing<PositionRule<MaxFold>>>,
                   .kernel_type = ordering_kernel_type});
 }

@@ -11,7 +11,7 @@ namespace weft::detail {
 inline std::vector<Operation> list_operations() {
   std::vector<Operation> list;
   // Each group is one function, defined in a file of this folder.
-#define WEFT_OPERATION_GROUP(function)     \
+#define WEFT_OPERATION_GROUP(function)    \
   void function(std::vector<Operation>&); \
   function(list)
   WEFT_OPERATION_GROUP(add_elementwise_operations);
@@ -41,7 +41,8 @@ struct OperationRegistry {
 
   OperationRegistry() {
     for (const Operation& operation : operations) {
-      if (!by_name.emplace(operation.name, &operation).second) fail("Graph", "two operators are named ", operation.name);
+      if (!by_name.emplace(operation.name, &operation).second)
+        fail("Graph", "two operators are named ", operation.name);
       sorted.push_back(&operation);
     }
     std::sort(sorted.begin(), sorted.end(), [](const Operation* a, const Operation* b) { return a->name < b->name; });

@@ -30,7 +30,8 @@ inline ValueId expand_arange(Graph& graph, const Attributes& attributes, std::sp
   auto* values = reinterpret_cast<double*>(exact.data);
   for (Index at = 0; at < count; ++at) values[at] = start + static_cast<double>(at) * step;
   AnyElements elements = uninitialized_elements(result.type, result.shape);
-  visit_dtype(result.type, [&]<class T>(T /*tag*/) { convert_run(values, reinterpret_cast<T*>(elements.data), count); });
+  visit_dtype(result.type,
+              [&]<class T>(T /*tag*/) { convert_run(values, reinterpret_cast<T*>(elements.data), count); });
   return graph.add_constant(AnyConstant(std::move(elements)));
 }
 
@@ -53,16 +54,25 @@ void add_source_operations(OperationList& list) {
   list.push_back({.name = "shape_of",
                   .code = "ShapeOf",
                   .role = Role::composite,
-                  .defaults = [] { return Attributes{{"type", DType::int64}}; },
-.infer = source_rules::infer_shape_of,
-                  .signs = [](const Attributes&, DType, std::span<const Signs>) { return Signs{Sign::non_negative, true}; },
+                  .defaults =
+                      [] {
+                        return Attributes{{"type", DType::int64}};
+                      },
+                  .infer = source_rules::infer_shape_of,
+                  .signs =
+                      [](const Attributes&, DType, std::span<const Signs>) {
+                        return Signs{Sign::non_negative, true};
+                      },
                   .expand = source_rules::expand_shape_of});
   list.push_back({.name = "arange",
                   .code = "Arange",
                   .role = Role::composite,
                   .least_operands = 0,
                   .most_operands = 0,
-                  .defaults = [] { return Attributes{{"start", 0.0}, {"stop", 0.0}, {"step", 1.0}, {"type", DType::int64}}; },
+                  .defaults =
+                      [] {
+                        return Attributes{{"start", 0.0}, {"stop", 0.0}, {"step", 1.0}, {"type", DType::int64}};
+                      },
                   .infer = source_rules::infer_arange,
                   .expand = source_rules::expand_arange});
 }

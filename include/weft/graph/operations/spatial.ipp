@@ -67,9 +67,12 @@ void add_spatial_operations(OperationList& list) {
   list.push_back(spatial<MaxPool>("Pooling", infer_windows<MaxPool, require_numbers>, max_pool_kernel_type));
   list.push_back(spatial<SumPool>("Pooling", infer_windows<SumPool, require_numbers>, wrapping_kernel_type));
   list.push_back(spatial<AvgPool>("Pooling", infer_windows<AvgPool, require_numbers>, avg_pool_kernel_type));
-  list.push_back(spatial<AdaptiveAvgPool>("AdaptiveAvgPool", infer_windows<AdaptiveAvgPool, require_floating>, wrapping_kernel_type));
-  list.push_back(spatial<UpsampleBilinear>("UpsampleBilinear2D", infer_windows<UpsampleBilinear, require_floating, 4>, wrapping_kernel_type));
-  list.push_back(spatial<UpsampleNearest>("UpsampleNearest2D", infer_windows<UpsampleNearest, require_nothing, 4>, nullptr));
+  list.push_back(spatial<AdaptiveAvgPool>("AdaptiveAvgPool", infer_windows<AdaptiveAvgPool, require_floating>,
+                                          wrapping_kernel_type));
+  list.push_back(spatial<UpsampleBilinear>("UpsampleBilinear2D", infer_windows<UpsampleBilinear, require_floating, 4>,
+                                           wrapping_kernel_type));
+  list.push_back(
+      spatial<UpsampleNearest>("UpsampleNearest2D", infer_windows<UpsampleNearest, require_nothing, 4>, nullptr));
   list.back().moves_data = true;
 }
 

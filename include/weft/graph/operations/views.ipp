@@ -117,9 +117,10 @@ Operation view_operation(std::string_view name, std::string_view code, Attribute
           .code = code,
           .role = Role::view,
           .defaults = defaults,
-          .infer = [](const Attributes& attributes, Types x) {
-            return ValueType{x[0].type, ShapeRule(attributes, x[0].shape)};
-          },
+          .infer =
+              [](const Attributes& attributes, Types x) {
+                return ValueType{x[0].type, ShapeRule(attributes, x[0].shape)};
+              },
           .signs = [](const Attributes&, DType, std::span<const Signs> x) { return x[0]; },
           .view = Rearrange,
           .moves_data = true};
@@ -131,7 +132,9 @@ void add_view_operations(OperationList& list) {
   namespace rules = view_rules;
   using rules::view_operation;
   const auto axes = [] { return Attributes{{"axes", Integers{}}}; };
-  list.push_back(view_operation<rules::permute>("permute", "Permute", [] { return Attributes{{"order", Integers{}}}; }));
+  list.push_back(view_operation<rules::permute>("permute", "Permute", [] {
+    return Attributes{{"order", Integers{}}};
+  }));
   list.push_back(view_operation<rules::reshape, rules::reshaped>("reshape", "Reshape", [] {
     return Attributes{{"shape", Integers{}}, {"copy_zeros", false}};
   }));

@@ -64,7 +64,7 @@ bool is_splat(const AnyConstant& constant) {
 }
 
 bool is_float_constant(const Graph& graph, ValueId id) {
-  constexpr int most_steps = 8;  // bounds the work for each caller, and the depth of `float_constant`
+  constexpr int most_steps = 8;                    // bounds the work for each caller, and the depth of `float_constant`
   constexpr Index most_repeated = Index{1} << 16;  // a larger broadcast is not written out
   for (int step = 0; step <= most_steps && is_floating(graph.type_of(id).type); ++step) {
     const GraphNode& node = graph[id];

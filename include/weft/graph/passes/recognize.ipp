@@ -14,7 +14,7 @@ namespace weft::passes {
 
 bool recognize_fused(Graph& graph) {
   using namespace detail::fused;
-  constexpr Rule formulas[] = {merge_reshapes, expand_power, recognize_norm, absorb_norm_parameter,
+  constexpr Rule formulas[] = {merge_reshapes,  expand_power,        recognize_norm, absorb_norm_parameter,
                                recognize_gated, recognize_attention, absorb_padding};
   // Moving nodes would pull formulas apart, so that comes second.
   constexpr Rule moves[] = {merge_reshapes, move_before_views};

@@ -51,7 +51,8 @@ struct Cut {
 /// For a view whose strides shrink from axis to axis, and none is 0. Nothing if it is no slice of its constant.
 inline std::optional<Cut> cut_of(const Array& view, std::span<const std::byte> constant) {
   if (view.layout.is_contiguous()) return Cut{view.data, view.shape()};
-  const std::uintptr_t distance = reinterpret_cast<std::uintptr_t>(view.data) - reinterpret_cast<std::uintptr_t>(constant.data());
+  const std::uintptr_t distance =
+      reinterpret_cast<std::uintptr_t>(view.data) - reinterpret_cast<std::uintptr_t>(constant.data());
   if (distance >= constant.size() || distance % size_of(view.type) != 0) return std::nullopt;
   const Index offset = static_cast<Index>(distance) / view.element_size();
   Index block = std::ssize(constant) / view.element_size();
@@ -60,7 +61,8 @@ inline std::optional<Cut> cut_of(const Array& view, std::span<const std::byte> c
   for (std::size_t axis = 0; axis < view.rank(); ++axis) {
     if (view.shape()[axis] == 1) continue;
     const Index unit = std::gcd(block, view.strides()[axis]);
-    if (!cut.append(block / unit, offset % block / unit, view.strides()[axis] / unit, view.shape()[axis])) return std::nullopt;
+    if (!cut.append(block / unit, offset % block / unit, view.strides()[axis] / unit, view.shape()[axis]))
+      return std::nullopt;
     block = unit;
   }
   if (block > 1 && !cut.append(block, offset % block, 1, 1)) return std::nullopt;
@@ -100,12 +102,14 @@ TracedValue record_array(const RecordingPointer& recording, const Buffer& owner,
   const Dims order = distinct.layout.is_contiguous() ? natural_order(array.rank()) : memory_order(distinct.layout);
   const Array sorted = distinct.permute(order);
   const std::optional<Cut> cut = owner.cache() == nullptr ? std::nullopt : cut_of(sorted, owner.cache()->constant());
-  TracedValue value = cut ? shared(recording, owner, array.type, *cut) : record_constant(recording, row_major_copy(distinct));
+  TracedValue value =
+      cut ? shared(recording, owner, array.type, *cut) : record_constant(recording, row_major_copy(distinct));
   if (cut && !cut->starts.empty()) {
     value = record_node("slice", {value}, {{"starts", cut->starts}, {"stops", cut->stops}, {"steps", cut->steps}});
     value = reshaped(value, sorted.shape());
   }
-  if (cut && order != natural_order(array.rank())) value = record_node("permute", {value}, {{"order", inverse_order(order)}});
+  if (cut && order != natural_order(array.rank()))
+    value = record_node("permute", {value}, {{"order", inverse_order(order)}});
   return value.type.shape == array.shape() ? value : record_node("broadcast", {value}, {{"shape", array.shape()}});
 }
 

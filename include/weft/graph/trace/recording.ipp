@@ -54,9 +54,11 @@ class Closer {
     for (const TracedValue* value : order_) {
       const OpenFormula& formula = *value->open;
       std::vector<ValueId> operands;
-      for (const TracedValue& operand : formula.operands) operands.push_back(operand.open ? ids_[operand.open.get()] : operand.id);
-      ids_[&formula] = formula.op.empty() ? add_positions(checked_axis("index", formula.axis, shape_.size()))
-                                          : add_formula(graph_, formula.op, std::move(operands), formula.attributes, value->type.type);
+      for (const TracedValue& operand : formula.operands)
+        operands.push_back(operand.open ? ids_[operand.open.get()] : operand.id);
+      ids_[&formula] = formula.op.empty()
+                           ? add_positions(checked_axis("index", formula.axis, shape_.size()))
+                           : add_formula(graph_, formula.op, std::move(operands), formula.attributes, value->type.type);
     }
     return ids_[order_.back()->open.get()];
   }
@@ -77,8 +79,11 @@ class Closer {
       const Dims shape = graph_.type_of(leaf).shape;
       if (extent_from_end(shape, static_cast<std::size_t>(from_end - 1)) != dyn) continue;
       const Index place = static_cast<Index>(shape.size()) - from_end;
-      const ValueId own = graph_.add("slice", {graph_.add("shape_of", {leaf})}, {{"starts", Integers{place}}, {"stops", Integers{place + 1}}});
-      extent = extent == no_value ? own : graph_.add("where", {graph_.add("equal", {own, graph_.add_scalar(DType::int64, 1)}), extent, own});
+      const ValueId own = graph_.add("slice", {graph_.add("shape_of", {leaf})},
+                                     {{"starts", Integers{place}}, {"stops", Integers{place + 1}}});
+      extent = extent == no_value
+                   ? own
+                   : graph_.add("where", {graph_.add("equal", {own, graph_.add_scalar(DType::int64, 1)}), extent, own});
     }
     return extent;
   }
@@ -87,7 +92,8 @@ class Closer {
     const ValueId positions =
         shape_[axis] != dyn
             ? graph_.add("arange", {}, {{"stop", shape_[axis]}})
-            : graph_.add({.op = "arange", .inputs = {add_extent(axis)}, .late = {"stop"}, .result = {DType::int64, {dyn}}});
+            : graph_.add(
+                  {.op = "arange", .inputs = {add_extent(axis)}, .late = {"stop"}, .result = {DType::int64, {dyn}}});
     const Dims later_axes = natural_order(shape_.size() - axis).part(1, shape_.size() - axis);
     return later_axes.size() == 0 ? positions : graph_.add("unsqueeze", {positions}, {{"axes", later_axes}});
   }
@@ -149,12 +155,14 @@ TracedValue record_formula(std::string_view op, TracedValues operands, Attribute
   Dims shape;
   for (const TracedValue& operand : operands) {
     tracing::check_belongs(operand, recording);
-    if (!may_broadcast(shape, operand.type.shape)) fail(op, "shapes ", shape, " and ", operand.type.shape, " do not broadcast");
+    if (!may_broadcast(shape, operand.type.shape))
+      fail(op, "shapes ", shape, " and ", operand.type.shape, " do not broadcast");
     shape = broadcast_shape(shape, operand.type.shape);
     if (operand.open == nullptr) ids.push_back(operand.id);
   }
   if (ids.size() == operands.size()) {
-    return tracing::value_at(recording, tracing::add_formula(recording->graph, op, std::move(ids), std::move(attributes), result));
+    return tracing::value_at(recording,
+                             tracing::add_formula(recording->graph, op, std::move(ids), std::move(attributes), result));
   }
   OpenFormula formula = {std::string(op), std::move(operands), std::move(attributes), 0};
   return {recording, {result, shape}, no_value, std::make_shared<OpenFormula>(std::move(formula))};
@@ -172,7 +180,10 @@ TracedValue record_fill(const TracedValue& value, const TracedValue& like) {
   if (like.type.is_static()) return record_node("fill", {value}, {{"shape", like.type.shape}});
   tracing::check_belongs(value, like.recording);
   const ValueId shape = record_node("shape_of", {like}).id;
-  const GraphNode fill = {.op = "fill", .inputs = {closed(value).id, shape}, .late = {"shape"}, .result = {value.type.type, like.type.shape}};
+  const GraphNode fill = {.op = "fill",
+                          .inputs = {closed(value).id, shape},
+                          .late = {"shape"},
+                          .result = {value.type.type, like.type.shape}};
   return tracing::value_at(like.recording, like.recording->graph.add(fill));
 }
 
@@ -196,7 +207,8 @@ TracedValue record_subscripts(const TracedValue& x, std::span<const Subscript> s
     axes.push_back(static_cast<Index>(axis));
   });
   TracedValue result = closed(x);
-  if (!axes.empty()) result = record_node("slice", {result}, {{"starts", starts}, {"stops", stops}, {"steps", steps}, {"axes", axes}});
+  if (!axes.empty())
+    result = record_node("slice", {result}, {{"starts", starts}, {"stops", stops}, {"steps", steps}, {"axes", axes}});
   if (!dropped.empty()) result = record_node("squeeze", {result}, {{"axes", dropped}});
   if (!added.empty()) result = record_node("unsqueeze", {result}, {{"axes", added}});
   return result;
@@ -204,7 +216,9 @@ TracedValue record_subscripts(const TracedValue& x, std::span<const Subscript> s
 
 TracedValue record_assignment(const TracedValue& destination, const TracedValue& value, bool keeps_shape) {
   if (destination.is_view) {
-    fail("trace", "writing through a slice or another view cannot be traced; use weft::where or weft::concat, or weft::eval for a copy");
+    fail("trace",
+         "writing through a slice or another view cannot be traced; use weft::where or weft::concat, or weft::eval for "
+         "a copy");
   }
   if (keeps_shape && !may_equal(destination.type.shape, value.type.shape)) {
     fail("assign", "shape ", value.type.shape, " does not broadcast to the destination's ", destination.type.shape);
@@ -230,7 +244,8 @@ void Lineage::add_operand(const RecordingPointer& recording, const Lineage& oper
 
 void Lineage::check(const RecordingPointer& recording) const {
   if (place_ == no_place || recording->is_over || !recording->readers[place_].is_outdated) return;
-  fail("trace", "an expression or slice was used after an assignment to a variable that it reads; "
+  fail("trace",
+       "an expression or slice was used after an assignment to a variable that it reads; "
        "pass it to weft::eval before that assignment, or make it afterwards");
 }
 

@@ -28,13 +28,15 @@ inline Value quantize(Call& call) {
   const Value scale = call[1].cast(call.type("precision", floating(call[1].type())));
   call.irrelevant("saturate");  // it concerns only the 8-bit floats
   const Value divided = is_floating(x.type()) ? x.cast(scale.type()) : x;
-  return make("quantize", {divided, parameter(call, x, scale), parameter(call, x, zero)}, {{"axis", call.integer("axis", 1)}});
+  return make("quantize", {divided, parameter(call, x, scale), parameter(call, x, zero)},
+              {{"axis", call.integer("axis", 1)}});
 }
 
 inline Value dequantize(Call& call) {
   const Value x = call[0];
   const Value scale = call[1].cast(call.type("output_dtype", call[1].type()));
-  return make("dequantize", {x, parameter(call, x, scale), parameter(call, x, zero_point(call, 2, x.type()))}, {{"axis", call.integer("axis", 1)}});
+  return make("dequantize", {x, parameter(call, x, scale), parameter(call, x, zero_point(call, 2, x.type()))},
+              {{"axis", call.integer("axis", 1)}});
 }
 
 inline Value dynamic_quantize(Call& call) {
@@ -61,11 +63,13 @@ inline Value conv_sums(Call& call, Value x, Value w, Value x_zero, Value w_zero)
 }
 
 inline Value matmul_integer(Call& call) {
-  return matmul_sums(call[0], call[1], zero_point(call, 2, call[0].type()), zero_point(call, 3, call[1].type())).cast(DType::int32);
+  return matmul_sums(call[0], call[1], zero_point(call, 2, call[0].type()), zero_point(call, 3, call[1].type()))
+      .cast(DType::int32);
 }
 
 inline Value conv_integer(Call& call) {
-  return conv_sums(call, call[0], call[1], zero_point(call, 2, call[0].type()), zero_point(call, 3, call[1].type())).cast(DType::int32);
+  return conv_sums(call, call[0], call[1], zero_point(call, 2, call[0].type()), zero_point(call, 3, call[1].type()))
+      .cast(DType::int32);
 }
 
 /// From the sums of the inputs 0 and 3, whose scales follow them, to the scale and zero point of the inputs 6 and 7.
@@ -81,7 +85,8 @@ inline Value linear_matmul(Call& call) {
 
 inline Value linear_conv(Call& call) {
   const Value sums = conv_sums(call, call[0], call[3], call[2], call[5]);
-  return make("requantize", {sums, zero_point(call, 8, DType::int32), multiplier(call, call[1]), call[7]}, {{"axis", 1}});
+  return make("requantize", {sums, zero_point(call, 8, DType::int32), multiplier(call, call[1]), call[7]},
+              {{"axis", 1}});
 }
 
 }  // namespace quantized_ops
