@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/weft.hpp"
+#include <weft/weft.hpp>
 
 namespace {
 

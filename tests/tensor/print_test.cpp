@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "weft/weft.hpp"
+#include <weft/weft.hpp>
 
 // Unless a case says otherwise, each expected text is what str() gives in NumPy 2.5.
 
