@@ -87,6 +87,12 @@ TEST_CASE("conv, relu, reshape and matmul run with one quantize and one dequanti
   }
 }
 
+TEST_CASE("a quantized layer keeps its name in a profile") {
+  const Classifier model;
+  const auto steps = weft::Executor(weft::quantize(model.graph, model.samples)).profile({{"x", model.samples[0]}});
+  CHECK(std::ranges::count(steps, "stem", &weft::StepProfile::name) == 1);
+}
+
 TEST_CASE("a softmax in the middle adds one of each") {
   const Classifier model("softmax");
   const Graph quantized = weft::quantize(model.graph, model.samples);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "weft/graph/graph.hpp"
@@ -22,6 +23,9 @@ class Rebuilder {
   GraphNode mapped(ValueId old) const;
   /// Adds that node as its own stand-in, inferring its result again if its inputs' types have changed.
   ValueId copy(ValueId old);
+
+  /// Gives this name to the new nodes from `first` on that have none.
+  void name_from(ValueId first, const std::string& name);
 
   /// Adds the outputs, unless they were added by hand, and drops the nodes that nothing needs.
   Graph finish();

@@ -31,6 +31,12 @@ ValueId Rebuilder::copy(ValueId old) {
   return stand_ins_[old] = checked ? graph.append(mapped(old)) : graph.add(mapped(old));
 }
 
+void Rebuilder::name_from(ValueId first, const std::string& name) {
+  for (GraphNode& node : std::span(graph.nodes_).subspan(first)) {
+    if (node.name.empty()) node.name = name;
+  }
+}
+
 Graph Rebuilder::finish() {
   if (graph.outputs().empty()) {
     for (const Port& output : original_.outputs()) {

@@ -43,12 +43,14 @@ bool expand_composites(Graph& graph) {
       continue;
     }
     const GraphNode node = rebuilder.mapped(id);
+    const auto first = static_cast<ValueId>(rebuilder.graph.size());
     const ValueId expanded = node.attributes.has("unsigned")
                                  ? add_with_signs_restored(rebuilder.graph, node)
                                  : operation_named(node.op).expand(rebuilder.graph, node.attributes, node.inputs);
     if (rebuilder.graph.type_of(expanded) != node.result) {
       fail(node.op, "it expands to ", rebuilder.graph.type_of(expanded), ", but its result is ", node.result);
     }
+    rebuilder.name_from(first, node.name);
     rebuilder.replace(id, expanded);
   }
   graph = rebuilder.finish();
