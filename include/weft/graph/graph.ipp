@@ -56,20 +56,6 @@ inline void complete_attributes(GraphNode& node, const Attributes& defaults) {
   }
 }
 
-/// The operands' types as the operator reads them.
-inline std::vector<ValueType> read_types(const Graph& graph, const GraphNode& node) {
-  std::vector<ValueType> types;
-  types.reserve(node.inputs.size());
-  for (const ValueId operand : node.operands()) types.push_back(graph.type_of(operand));
-  if (!node.attributes.has("unsigned")) return types;
-  for (const Index position : node.attributes.integers("unsigned")) {
-    if (position < 0 || position >= std::ssize(types)) fail(node.op, "'unsigned' names operand ", position);
-    DType& type = types[static_cast<std::size_t>(position)].type;
-    type = as_unsigned(type);
-  }
-  return types;
-}
-
 /// Such as "2", "2 to 3" or "1 or more".
 inline std::string operand_counts(const Operation& operation) {
   std::string least = std::to_string(operation.least_operands);
@@ -102,6 +88,19 @@ std::vector<T> converted_values(const AnyConstant& constant) {
 }
 
 }  // namespace detail::graph_checks
+
+std::vector<ValueType> detail::read_types(const Graph& graph, const GraphNode& node) {
+  std::vector<ValueType> types;
+  types.reserve(node.inputs.size());
+  for (const ValueId operand : node.operands()) types.push_back(graph.type_of(operand));
+  if (!node.attributes.has("unsigned")) return types;
+  for (const Index position : node.attributes.integers("unsigned")) {
+    if (position < 0 || position >= std::ssize(types)) fail(node.op, "'unsigned' names operand ", position);
+    DType& type = types[static_cast<std::size_t>(position)].type;
+    type = as_unsigned(type);
+  }
+  return types;
+}
 
 std::string to_string(const ValueType& type) {
   std::string text = std::string(to_string(type.type)) + "[";
@@ -163,7 +162,7 @@ ValueId Graph::add(GraphNode node) {
   complete_attributes(node, defaults);
 
   const bool is_signless = node.attributes.has("unsigned");
-  const std::vector<ValueType> given = read_types(*this, node);
+  const std::vector<ValueType> given = detail::read_types(*this, node);
   std::vector<ValueType> types = given;
   for (std::size_t position = 0; operation.operand_type != nullptr && position < count; ++position) {
     const DType common = types[position].type = operation.operand_type(given, position);

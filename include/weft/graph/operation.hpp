@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "weft/core/layout.hpp"
 #include "weft/core/sign.hpp"
@@ -69,6 +70,9 @@ const Operation* find_operation(std::string_view name);
 const Operation& operation_named(std::string_view name);
 /// Sorted by name.
 std::span<const Operation* const> all_operations();
+
+/// The operands' types as the operator reads them.
+std::vector<ValueType> read_types(const Graph& graph, const GraphNode& node);
 
 inline bool has_role(const GraphNode& node, Role role) {
   const Operation* operation = find_operation(node.op);

@@ -39,4 +39,7 @@ class Rebuilder {
 /// For each node, whether an output or a side effect depends on it. Inputs always count.
 std::vector<bool> needed_nodes(const Graph& graph);
 
+/// For each node, whether a late attribute of a needed node depends on its elements.
+std::vector<bool> nodes_that_decide_attributes(const Graph& graph);
+
 }  // namespace weft

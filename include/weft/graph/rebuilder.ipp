@@ -69,4 +69,17 @@ std::vector<bool> needed_nodes(const Graph& graph) {
   return needed;
 }
 
+std::vector<bool> nodes_that_decide_attributes(const Graph& graph) {
+  const std::vector<bool> needed = needed_nodes(graph);
+  std::vector<bool> decides(graph.size());
+  for (auto id = static_cast<ValueId>(graph.size()); id-- > 0;) {
+    const GraphNode& node = graph[id];
+    if (!needed[id] || node.op == "shape_of") continue;
+    for (std::size_t place = decides[id] ? 0 : node.operands().size(); place < node.inputs.size(); ++place) {
+      decides[node.inputs[place]] = true;
+    }
+  }
+  return decides;
+}
+
 }  // namespace weft

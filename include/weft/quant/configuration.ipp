@@ -41,9 +41,7 @@ inline void product(Anchors& anchors) {
     Statistics measured;
     measured.axis = anchors.node.op == "conv" ? 0 : weights->rank() - 1;
     measured.add(*weights);
-    std::vector<Range> channels;
-    for (const Moments& channel : measured.channels) channels.push_back(channel.range().value_or(Range{}));
-    constraints.require_channels(operands[1], std::move(channels), *measured.axis);
+    constraints.require_channels(operands[1], measured.channel_ranges(), *measured.axis);
     constraints.set_rule(operands[1], Rule::direct);
     constraints.allow_only(operands[1], Scheme::symmetric_axis);
   }

@@ -66,9 +66,8 @@ class Rewriter {
     measured.axis = axis;
     measured.add(original_[id].value);
     if (measured.moments.non_finite > 0) return entry->second;
-    std::vector<Range> channels;
-    for (const quant::Moments& channel : measured.channels) channels.push_back(*channel.range());
-    const QuantizedType type = {DType::int8, DType::float32, solve_symmetric(DType::int8, channels, axis)};
+    const QuantizedType type = {DType::int8, DType::float32,
+                                solve_symmetric(DType::int8, measured.channel_ranges(), axis)};
     return entry->second = add_stored(graph_, original_[id].value, type, original_[id].name);
   }
 

@@ -55,6 +55,8 @@ struct Statistics {
   std::vector<Moments> channels;
 
   void add(const AnyConstant& batch, bool with_histogram = false);
+  /// [0, 0] for a channel with no finite value.
+  std::vector<Range> channel_ranges() const;
 };
 
 }  // namespace weft::quant

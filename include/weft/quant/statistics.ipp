@@ -108,4 +108,11 @@ void Statistics::add(const AnyConstant& batch, bool with_histogram) {
   }
 }
 
+std::vector<Range> Statistics::channel_ranges() const {
+  std::vector<Range> ranges;
+  ranges.reserve(channels.size());
+  for (const Moments& channel : channels) ranges.push_back(channel.range().value_or(Range{}));
+  return ranges;
+}
+
 }  // namespace weft::quant

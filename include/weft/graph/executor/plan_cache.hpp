@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "weft/graph/executor/prepare.hpp"
-#include "weft/graph/executor/specialize.hpp"
+#include "weft/graph/rebuilder.hpp"
 
 namespace weft::detail {
 

@@ -8,9 +8,6 @@
 
 namespace weft::detail {
 
-/// For each node, whether a late attribute depends on its elements. A plan holds only for one value of such an input.
-std::vector<bool> nodes_that_decide_attributes(const Graph& graph);
-
 /// The static graph for these inputs, which are row-major. What follows from their shapes alone is computed.
 Graph specialize(const Graph& graph, std::span<const Array* const> inputs);
 

@@ -109,16 +109,6 @@ inline std::string listed_inputs(const Graph& graph, std::span<const Array* cons
 
 }  // namespace specialization
 
-std::vector<bool> nodes_that_decide_attributes(const Graph& graph) {
-  std::vector<bool> decides(graph.size());
-  for (auto id = static_cast<ValueId>(graph.size()); id-- > 0;) {
-    const GraphNode& node = graph[id];
-    const std::size_t first = decides[id] && node.op != "shape_of" ? 0 : node.operands().size();
-    for (std::size_t place = first; place < node.inputs.size(); ++place) decides[node.inputs[place]] = true;
-  }
-  return decides;
-}
-
 Graph specialize(const Graph& graph, std::span<const Array* const> inputs) {
   const std::vector<bool> decides = nodes_that_decide_attributes(graph);
   Rebuilder rebuilder(graph);

@@ -34,15 +34,6 @@ struct Facts {
   ValueType infer(Types operands) const;
 };
 
-inline Dims common_shape(std::string_view where, Types operands) {
-  Dims common;
-  for (const ValueType& operand : operands) {
-    if (!may_broadcast(common, operand.shape)) fail_to_broadcast(where, common, operand.shape);
-    common = broadcast_shape(common, operand.shape);
-  }
-  return common;
-}
-
 inline ValueType Facts::infer(Types operands) const {
   constexpr const char* wanted[] = {
       "anything", "numbers", "floating elements", "float32 or float64", "integers", "integers or bools", "bools"};

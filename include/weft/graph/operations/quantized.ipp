@@ -142,16 +142,6 @@ inline ValueId expand_requantize(Graph& graph, const Attributes& attributes, Ope
   return clamped(graph, attributes, graph.add("quantize_each", {steps, one, zero_point}, {{"to", to}}));
 }
 
-inline Dims common_shape(std::string_view where, Types operands) {
-  Dims common;
-  for (const ValueType& operand : operands) {
-    if (!may_broadcast(common, operand.shape))
-      fail(where, "shapes ", common, " and ", operand.shape, " do not broadcast");
-    common = broadcast_shape(common, operand.shape);
-  }
-  return common;
-}
-
 /// Its operands are a, b and the result, of which each has its scale and zero point.
 inline ValueType infer_quantized_add(const Attributes& attributes, Types x) {
   constexpr std::string_view name = "quantized_add";

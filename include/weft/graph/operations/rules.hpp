@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "weft/expr/node.hpp"
 #include "weft/graph/operation.hpp"
 #include "weft/graph/operations/fields.hpp"
 
@@ -35,6 +36,15 @@ inline void require_rank(std::string_view where, std::string_view operand, const
 
 inline void require_axes(std::string_view where, std::string_view operand, const ValueType& x, std::size_t least) {
   if (x.rank() < least) fail(where, operand, " must have rank ", least, " or more, but is ", x);
+}
+
+inline Dims common_shape(std::string_view where, Types operands) {
+  Dims common;
+  for (const ValueType& operand : operands) {
+    if (!may_broadcast(common, operand.shape)) fail_to_broadcast(where, common, operand.shape);
+    common = broadcast_shape(common, operand.shape);
+  }
+  return common;
 }
 
 inline void require_result_rank(std::string_view where, std::size_t rank) {

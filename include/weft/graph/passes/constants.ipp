@@ -47,13 +47,7 @@ bool can_run_early(const Graph& graph, const GraphNode& node) {
   if (has_side_effects_when_run(node)) return false;
   if (node.op != "intrinsic") return true;
   std::vector<DType> arguments;
-  for (const ValueId operand : node.operands()) arguments.push_back(graph.type_of(operand).type);
-  if (node.attributes.has("unsigned")) {
-    for (const Index position : node.attributes.integers("unsigned")) {
-      DType& argument = arguments[static_cast<std::size_t>(position)];
-      argument = as_unsigned(argument);
-    }
-  }
+  for (const ValueType& operand : read_types(graph, node)) arguments.push_back(operand.type);
   return has_intrinsic(node.attributes.text("function"), node.attributes.type("to"), arguments);
 }
 

@@ -28,22 +28,9 @@ inline constexpr Index most_entries = 64;
 /// A larger step on the way to a late attribute is left to the run, whatever memory it needs.
 inline constexpr Index most_evaluated = Index{1} << 16;
 
-inline std::vector<bool> deciding_late_attributes(const Graph& graph) {
-  const std::vector<bool> needed = needed_nodes(graph);
-  std::vector<bool> decides(graph.size());
-  for (auto id = static_cast<ValueId>(graph.size()); id-- > 0;) {
-    const GraphNode& node = graph[id];
-    if (!needed[id] || node.op == "shape_of") continue;
-    for (std::size_t place = decides[id] ? 0 : node.operands().size(); place < node.inputs.size(); ++place) {
-      decides[node.inputs[place]] = true;
-    }
-  }
-  return decides;
-}
-
 class Inference {
  public:
-  explicit Inference(const Graph& original) : decides_(deciding_late_attributes(original)) {}
+  explicit Inference(const Graph& original) : decides_(nodes_that_decide_attributes(original)) {}
 
   ValueId step(Editor& editor, ValueId old, ValueId id) {
     const Graph& graph = editor.graph();

@@ -29,17 +29,4 @@ constexpr Dims lifted_shape(const Dims& shape, const Dims& order) {
   return permuted(aligned_shape(shape, order.size()), order);
 }
 
-/// Whether that permutation is only a reshape of the operand, as it is for [1, C, 1, 1]: the axes whose extent is not 1
-/// keep their sequence.
-constexpr bool moves_no_elements(const Dims& shape, const Dims& order) {
-  const Dims aligned = aligned_shape(shape, order.size());
-  Index previous = -1;
-  for (const Index axis : order) {
-    if (aligned[static_cast<std::size_t>(axis)] == 1) continue;
-    if (axis < previous) return false;
-    previous = axis;
-  }
-  return true;
-}
-
 }  // namespace weft::detail::inline WEFT_ISA
