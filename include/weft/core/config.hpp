@@ -33,6 +33,10 @@
 #define WEFT_STRING(macro) WEFT_QUOTE(macro)
 #define WEFT_PRAGMA(text) _Pragma(#text)
 
+// g++ 12 reports a scoped enumerator as shadowing any name of its namespace. These go around such an enumeration.
+#define WEFT_SCOPED_NAMES_BEGIN WEFT_PRAGMA(GCC diagnostic push) WEFT_PRAGMA(GCC diagnostic ignored "-Wshadow")
+#define WEFT_SCOPED_NAMES_END WEFT_PRAGMA(GCC diagnostic pop)
+
 #define WEFT_INLINE [[gnu::always_inline]] inline
 #define WEFT_INLINE_LAMBDA __attribute__((always_inline))
 #define WEFT_NOINLINE [[gnu::noinline]]

@@ -12,6 +12,7 @@
 
 namespace weft {
 
+WEFT_SCOPED_NAMES_BEGIN
 /// An element type as a value. The promotion rules are written over it, for compile time and run time alike.
 enum class DType : std::uint8_t {
   boolean,
@@ -29,6 +30,7 @@ enum class DType : std::uint8_t {
   float64,
   invalid,  ///< not an element type, or a pair that has no common type
 };
+WEFT_SCOPED_NAMES_END
 
 namespace detail::inline WEFT_ISA {
 

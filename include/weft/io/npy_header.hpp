@@ -109,7 +109,7 @@ class NpyDictionary {
     if (error != std::errc{} || extent < 0) fail_expecting("an extent from 0 to 2^63 - 1");
     if (shape.size() == max_rank) fail(where_, "the rank is over the limit of ", max_rank);
     shape.push_back(extent);
-    rest_.remove_prefix(end - rest_.data());
+    rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
     accept("L");  // Python 2
   }
 
@@ -171,7 +171,7 @@ inline std::string npy_header_bytes(std::string_view where, DType type, const Di
 
   constexpr Index preamble = std::ssize(npy_magic) + 4;
   const Index length = round_up(preamble + std::ssize(text) + 1, 64) - preamble;
-  text.resize(length - 1, ' ');
+  text.resize(static_cast<std::size_t>(length - 1), ' ');
   const std::string version_and_length = {1, 0, static_cast<char>(length % 256), static_cast<char>(length / 256)};
   return std::string(npy_magic) + version_and_length + text + "\n";
 }

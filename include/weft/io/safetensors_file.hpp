@@ -128,7 +128,8 @@ inline void check_coverage(std::string_view where, std::vector<SafetensorsEntry>
 }
 
 inline AnyConstant mapped_entry(const Buffer& mapping, std::string_view data, const SafetensorsEntry& entry) {
-  const std::string_view bytes = data.substr(entry.begin(), entry.end() - entry.begin());
+  const std::string_view bytes =
+      data.substr(static_cast<std::size_t>(entry.begin()), static_cast<std::size_t>(entry.end() - entry.begin()));
   const DType type = entry.type();
   const bool usable =
       type == DType::boolean ? are_bools(bytes) : reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(type) == 0;
@@ -168,7 +169,7 @@ inline std::string safetensors_header_text(std::string_view where, const std::ve
     offset = offsets[1];
   }
   std::string header = "{" + members + "}";
-  header.resize(round_up(static_cast<Index>(header.size()), 8), ' ');
+  header.resize(static_cast<std::size_t>(round_up(std::ssize(header), 8)), ' ');
   if (header.size() > safetensors_header_limit) {
     fail(where, "the header would have ", header.size(), " bytes, and the limit is ", safetensors_header_limit);
   }

@@ -35,7 +35,10 @@ constexpr bool is_utf8(std::string_view text) {
 inline std::string to_hex(std::string_view bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string hex;
-  for (const unsigned char byte : bytes) hex.append({digits[byte >> 4U], digits[byte & 15U]});
+  for (const char letter : bytes) {
+    const auto byte = static_cast<unsigned char>(letter);
+    hex.append({digits[byte >> 4U], digits[byte & 15U]});
+  }
   return hex;
 }
 

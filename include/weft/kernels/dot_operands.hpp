@@ -152,7 +152,7 @@ struct WordPanels {
         WEFT_UNROLL
         for (Index part = 0; part < Dot::per_word; ++part) {
           const auto bits = simd::bits_as<Bits>(side.template load<n>(rows[part] + col, count));
-          joined.raw |= simd::convert_integers<Word>(bits).raw << static_cast<Word>(8 * sizeof(Bits) * part);
+          joined.raw |= simd::convert_integers<Word>(bits).raw << static_cast<Word>(8 * Index{sizeof(Bits)} * part);
         }
         joined.raw &= kept;
         simd::store(place(word, col), joined);

@@ -101,9 +101,9 @@ WEFT_NOINLINE void gather_along(const Array& out, const Array& origins, const Ar
       loop.col_step(loop.tracks[0]) == 1 && loop.col_step(loop.tracks[1]) == 1 && loop.col_step(loop.tracks[2]) == 0;
   const auto kernel = whole_rows ? gather_rows<U> : gather_elements<U>;
 
-  constexpr Index block_elements = 16384;
-  const Index block_cols = lesser(loop.cols(), block_elements);
-  const Index block_rows = block_elements / block_cols;
+  constexpr Index picks_in_block = 16384;
+  const Index block_cols = lesser(loop.cols(), picks_in_block);
+  const Index block_rows = picks_in_block / block_cols;
   const Index col_blocks = ceil_div(loop.cols(), block_cols);
   const Index row_blocks = ceil_div(loop.rows(), block_rows);
   const std::size_t outer = loop.rank - 2;

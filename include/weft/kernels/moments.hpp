@@ -54,7 +54,7 @@ WEFT_INLINE Distances<RowTotal<T>> row_distances(const T* row, Index length, T p
       WEFT_UNROLL
       for (Index chain = 0; chain < 4; ++chain) {
         const T* values = row + done + chain * n;
-        if (chain * simd::vector_bytes % cache_line == 0) {
+        if (chain * Index{simd::vector_bytes} % Index{cache_line} == 0) {
           simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(values) + 4096);
         }
         chains[chain].add(simd::load(values) - from);
@@ -202,9 +202,10 @@ struct DeviationReducer {
     });
     const Index sample = lesser(rows, 16);
     measure_columns(sums, values, pivots, sample, cols);
-    for (Index v = 0; v < padded / n; ++v) pivots[v] = pivots[v] + sums[v].sum * simd::like<P>(1.0 / sample);
+    for (Index v = 0; v < padded / n; ++v)
+      pivots[v] = pivots[v] + sums[v].sum * simd::like<P>(1.0 / static_cast<double>(sample));
 
-    const P share = simd::like<P>(1.0 / rows);
+    const P share = simd::like<P>(1.0 / static_cast<double>(rows));
     measure_columns(sums, values, pivots, rows, cols);
     auto centred = P{} == P{};
     for (Index v = 0; v < padded / n; ++v) {

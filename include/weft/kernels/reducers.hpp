@@ -25,7 +25,7 @@ WEFT_INLINE T fold_row(const T* row, Index length) {
       for (Index chain = 0; chain < 4; ++chain) {
         const T* from = row + done + chain * n;
         // The hardware's prefetcher does not run far enough ahead of so little arithmetic.
-        if (chain * simd::vector_bytes % cache_line == 0)
+        if (chain * Index{simd::vector_bytes} % Index{cache_line} == 0)
           simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(from) + 2048);
         chains[chain] = fold(chains[chain], simd::load(from));
       }

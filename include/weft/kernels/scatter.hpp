@@ -12,8 +12,10 @@
 
 namespace weft {
 
+WEFT_SCOPED_NAMES_BEGIN
 /// How an update meets the element that is there.
 enum class ScatterReduction : std::uint8_t { none, add, multiply, max, min };
+WEFT_SCOPED_NAMES_END
 
 namespace detail::inline WEFT_ISA {
 

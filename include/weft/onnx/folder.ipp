@@ -37,7 +37,7 @@ AnyConstant constant_of(const Integers& values, const ValueType& type) {
   AnyElements elements = uninitialized_elements(type.type, type.shape);
   visit_dtype(type.type, [&]<class T>(T /*tag*/) {
     std::transform(values.begin(), values.end(), reinterpret_cast<T*>(elements.data),
-                   [](Index value) { return static_cast<T>(value); });
+                   [](Index value) { return static_cast<T>(static_cast<TypeOf<computed_in(dtype_v<T>)>>(value)); });
   });
   return AnyConstant(std::move(elements));
 }

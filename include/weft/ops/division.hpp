@@ -59,8 +59,8 @@ struct FloorDiv : Division {
       const P nearly = (a - remainder) / b - simd::select(was_rounded_up(remainder, b), one, P{});
       const P below = simd::floor(nearly);
       const P whole = below + simd::select(nearly - below > simd::like<P>(0.5), one, P{});
-      const P exact = a / b;
-      return simd::select(b == P{}, exact, simd::select(nearly == P{}, simd::copysign(P{}, exact), whole));
+      const P ratio = a / b;
+      return simd::select(b == P{}, ratio, simd::select(nearly == P{}, simd::copysign(P{}, ratio), whole));
     } else {
       const P quotient = simd::quotient(a, b);
       return simd::select(was_rounded_up(simd::remainder_of(a, b), b), quotient - one, quotient);

@@ -126,7 +126,8 @@ struct AxisIndices {
 
 /// The indices' shape takes the place of adjacent axes, and otherwise comes first.
 constexpr std::size_t numpy_place(AxisSet axes) {
-  return std::has_single_bit((axes >> std::countr_zero(axes)) + 1) ? std::countr_zero(axes) : 0;
+  return std::has_single_bit((axes >> std::countr_zero(axes)) + 1) ? static_cast<std::size_t>(std::countr_zero(axes))
+                                                                   : 0;
 }
 
 template <Index... Axes>

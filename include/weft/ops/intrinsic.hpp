@@ -12,8 +12,10 @@
 
 namespace weft {
 
+WEFT_SCOPED_NAMES_BEGIN
 /// Whether a user's function does more than return a value.
 enum class Effects : std::uint8_t { none, some };
+WEFT_SCOPED_NAMES_END
 inline constexpr Effects side_effects = Effects::some;
 
 namespace detail::inline WEFT_ISA {

@@ -18,9 +18,11 @@ enum class Format : std::uint8_t { channels_first, channels_last };
 inline constexpr Format channels_first = Format::channels_first;
 inline constexpr Format channels_last = Format::channels_last;
 
+WEFT_SCOPED_NAMES_BEGIN
 /// `valid` pads nothing. The `same` forms pad so that the output is ceil(input / stride), with the odd one after or
 /// before.
 enum class AutoPad : std::uint8_t { none, valid, same_upper, same_lower };
+WEFT_SCOPED_NAMES_END
 
 /// One number for all spatial axes, or a braced list with one for each.
 struct PerAxis {

@@ -93,7 +93,7 @@ constexpr GatherPlan plan_gather(std::span<const Subscript> subscripts, const bo
     }
     axis += kind == SubscriptKind::ellipsis ? rank - axes_named(subscripts) : (kind == SubscriptKind::index ? 0 : 1);
   }
-  plan.place = groups == 1 ? std::countr_zero(plan.axes) : 0;
+  plan.place = groups == 1 ? static_cast<std::size_t>(std::countr_zero(plan.axes)) : 0;
   return plan;
 }
 

@@ -58,7 +58,7 @@ inline double with_fewest_digits(DType type, double x) {
   if (type == DType::float32) return value_of(decimal_of(static_cast<float>(x), std::chars_format::scientific), 0);
   for (int places = 0;; ++places) {
     Decimal nearest = decimal_of(x, std::chars_format::scientific, places);
-    nearest.fraction.resize(places, '0');
+    nearest.fraction.resize(static_cast<std::size_t>(places), '0');
     // More numbers round to a power of two from above than from below, so the next one up may do instead.
     for (const int step : {0, 1}) {
       if (const double candidate = value_of(nearest, step); rounded_to(type, candidate) == x) return candidate;
@@ -73,7 +73,7 @@ inline Decimal shortest_decimal(DType type, double x, std::chars_format format, 
 }
 
 inline std::string padded_left(const std::string& text, Index width, char fill = ' ') {
-  return std::string(greater(width - std::ssize(text), 0), fill) + text;
+  return std::string(static_cast<std::size_t>(greater(width - std::ssize(text), 0)), fill) + text;
 }
 
 inline std::string exponent_text(int exponent, Index digits) {
@@ -129,7 +129,7 @@ inline std::vector<std::string> float_texts(DType type, const std::vector<double
     }
     // Scientific notation fills the common width with true digits, and positional notation with spaces.
     Decimal digits = scientific && decimals[i].places() < places ? decimal_of(values[i], format, places) : decimals[i];
-    digits.fraction.resize(places, scientific ? '0' : ' ');
+    digits.fraction.resize(static_cast<std::size_t>(places), scientific ? '0' : ' ');
     texts.push_back(digits.whole + "." + digits.fraction);
     if (scientific) texts.back() += exponent_text(digits.exponent, exponent_digits);
   }

@@ -21,9 +21,9 @@ struct ListedStep {
 
   template <class Op, class T, std::size_t... Position>
   void bind(std::index_sequence<Position...> /*positions*/) const {
-    using Loop = ElementLoop<Op, std::conditional_t<(Position < Op::conditions), bool, T>...>;
-    step.run = Loop::run;
-    step.cycles = Loop::cycles;
+    using Body = ElementLoop<Op, std::conditional_t<(Position < Op::conditions), bool, T>...>;
+    step.run = Body::run;
+    step.cycles = Body::cycles;
   }
 
   template <class Entry, class T>

@@ -140,7 +140,7 @@ class TransposeRegions {
 
   std::uint32_t key_of(const Border& border) const {
     std::uint32_t key = 0;
-    for (const Index axis : wish_of(border)) key = key * max_rank + static_cast<std::uint32_t>(axis);
+    for (const Index axis : wish_of(border)) key = key * std::uint32_t{max_rank} + static_cast<std::uint32_t>(axis);
     return key;
   }
 

@@ -13,6 +13,7 @@
 namespace weft {
 
 enum class TargetVersion : std::uint8_t { v1_0, v1_1_draft };
+WEFT_SCOPED_NAMES_BEGIN
 enum class TargetLevel : std::uint8_t { eight_k, none };
 
 /// A set; join members with `|`.
@@ -34,6 +35,7 @@ enum class Extension : std::uint16_t {
   dynamic = 1U << 10U,
   int64 = 1U << 11U,
 };
+WEFT_SCOPED_NAMES_END
 
 /// It can be a template argument.
 struct Target {

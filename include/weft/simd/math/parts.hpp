@@ -166,7 +166,7 @@ WEFT_INLINE bool any_true(Mask<N, Bytes> mask) {
 template <class Function, class P, class... Arguments>
 [[gnu::cold]] WEFT_NOINLINE P call_on_lanes(P chosen, P result, Arguments... arguments) {
   for (std::size_t lane = 0; lane < P::size; ++lane) {
-    if (chosen.raw[lane] != 0) result.raw[lane] = Function{}(arguments.raw[lane]...);
+    if (chosen.raw[lane] != 0) result.raw[lane] = static_cast<typename P::Value>(Function{}(arguments.raw[lane]...));
   }
   return result;
 }
