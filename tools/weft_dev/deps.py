@@ -9,7 +9,7 @@ from pathlib import Path
 
 from weft_dev.shell import ROOT, DevError, run
 
-DEPS = ROOT / ".deps"
+DEPS = (ROOT / ".deps").resolve()  # Several checkouts may link to one folder.
 
 # cmake/WeftDependencies.cmake fetches the same releases where there is no conda.
 HEADER_LIBRARIES = {
