@@ -89,6 +89,15 @@ TEST_CASE("each pattern of steps is copied, at sizes around the vector widths") 
   }
 }
 
+TEST_CASE("a transpose into rows that lie 1 KiB apart reaches every element") {
+  Random random(0);
+  for (const Index rows : {5, 16, 70, 131}) {
+    for (const Index cols : {7, 33, 64, 200}) {
+      check_copy_of_each_size(random, matrix(rows, cols, 1024, 1), matrix(rows, cols, 1, rows));
+    }
+  }
+}
+
 TEST_CASE("copies go between any two layouts") {
   for_each_seed(300, [](Random& random) {
     const Dims shape = random.shape(4, random.one_in(10) ? 100'000 : 5000);

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "weft/core/dims.hpp"
+#include "weft/core/memory.hpp"
 #include "weft/simd/memory.hpp"
 #include "weft/simd/shuffle.hpp"
 
@@ -28,21 +29,34 @@ WEFT_INLINE void for_each_overlapping(Index length, Body body) {
   for (Index offset = 0; offset < length; offset += N) body(lesser(offset, length - N));
 }
 
-/// For a source whose columns are contiguous and a destination whose rows are.
+template <Index N, class U>
+WEFT_INLINE void transpose_tile(Grid<U> to, Grid<const U> from, Index row, Index col) {
+  simd::Pack<U, N> tile[N];
+  const U* source = from.data + row + col * from.col_step;
+  WEFT_UNROLL
+  for (Index line = 0; line < N; ++line) tile[line] = simd::load<U, N>(source + line * from.col_step);
+  simd::transpose(tile);
+  U* target = to.data + row * to.row_step + col;
+  WEFT_UNROLL
+  for (Index line = 0; line < N; ++line) simd::store(target + line * to.row_step, tile[line]);
+}
+
+/// For a source whose columns are contiguous and a destination whose rows are. It moves squares a cache line wide,
+/// along the source's lines.
 template <Index N, class U>
 void copy_transposing(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
-  for_each_overlapping<N>(rows, [=](Index row) WEFT_INLINE_LAMBDA {
-    for_each_overlapping<N>(cols, [=](Index col) WEFT_INLINE_LAMBDA {
-      simd::Pack<U, N> tile[N];
-      const U* source = from.data + row + col * from.col_step;
-      WEFT_UNROLL
-      for (Index line = 0; line < N; ++line) tile[line] = simd::load<U, N>(source + line * from.col_step);
-      simd::transpose(tile);
-      U* target = to.data + row * to.row_step + col;
-      WEFT_UNROLL
-      for (Index line = 0; line < N; ++line) simd::store(target + line * to.row_step, tile[line]);
-    });
-  });
+  constexpr Index side = cache_line / sizeof(U);
+  // Rows that lie a multiple of 1 KiB apart would put a column of squares into a few cache sets. A diagonal meets all.
+  const Index skew = to.row_step * Index{sizeof(U)} % 1024 == 0 ? side : 0;
+  for (Index start = 0; start < cols; start += side) {
+    for (Index top = 0, left = start; top < rows; top += side, left = left + skew < cols ? left + skew : 0) {
+      for (Index row = 0; row < side && (row == 0 || top + row < rows); row += N) {
+        for (Index col = 0; col < side && (col == 0 || left + col < cols); col += N) {
+          transpose_tile<N>(to, from, lesser(top + row, rows - N), lesser(left + col, cols - N));
+        }
+      }
+    }
+  }
 }
 
 /// Joins a few contiguous columns, such as colour planes, into dense rows.
