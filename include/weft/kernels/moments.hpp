@@ -40,8 +40,12 @@ struct Distances {
 template <class T>
 using RowTotal = simd::Pack<T, 16 / sizeof(T)>;
 
+/// Far enough ahead for the next page, where the processor's own prefetching stops.
+inline constexpr std::uintptr_t stream_ahead = 4096;
+
+/// The totals of each lane. It prefetches what lies `ahead` bytes on.
 template <class T>
-WEFT_INLINE Distances<RowTotal<T>> row_distances(const T* row, Index length, T pivot) {
+WEFT_INLINE Distances<simd::Pack<T>> lane_distances(const T* row, Index length, T pivot, std::uintptr_t ahead) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
   const P from = simd::splat(pivot);
@@ -55,7 +59,7 @@ WEFT_INLINE Distances<RowTotal<T>> row_distances(const T* row, Index length, T p
       for (Index chain = 0; chain < 4; ++chain) {
         const T* values = row + done + chain * n;
         if (chain * Index{simd::vector_bytes} % Index{cache_line} == 0) {
-          simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(values) + 4096);
+          simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(values) + ahead);
         }
         chains[chain].add(simd::load(values) - from);
       }
@@ -65,7 +69,7 @@ WEFT_INLINE Distances<RowTotal<T>> row_distances(const T* row, Index length, T p
   simd::for_each_vector<n>(length - done, [&](Index at, auto count) WEFT_INLINE_LAMBDA {
     total.add(simd::keep_first(simd::load<T>(row + done + at, count) - from, count, P{}));
   });
-  return {simd::like<RowTotal<T>>(simd::sum_lanes(total.sum)), simd::like<RowTotal<T>>(simd::sum_lanes(total.squares))};
+  return total;
 }
 
 /// The mean is `pivot + offset`, which holds more digits than one T.
@@ -76,18 +80,23 @@ struct Moments {
   T deviations;  ///< the sum of their squares
 };
 
-/// For a row that is not short. `share` is 1 / length.
 template <class T>
-WEFT_INLINE Moments<T> row_moments(const T* row, Index length, T share) {
-  constexpr Index n = simd::lanes<T>;
-  T pivot = simd::sum_lanes(simd::load(row) * simd::splat(T{1} / n));
+WEFT_INLINE T first_pivot(const T* row) {
+  return simd::sum_lanes(simd::load(row) * simd::splat(T{1} / simd::lanes<T>));
+}
+
+/// For a row that is not short, from its `lane_distances` to `pivot`. `share` is 1 / length.
+template <class T>
+WEFT_INLINE Moments<T> row_moments(const T* row, Index length, T share, T pivot, Distances<simd::Pack<T>> lanes) {
   for (bool last_pass = false;; last_pass = true) {
-    const auto distances = row_distances(row, length, pivot);
+    const Distances<RowTotal<T>> distances = {simd::like<RowTotal<T>>(simd::sum_lanes(lanes.sum)),
+                                              simd::like<RowTotal<T>>(simd::sum_lanes(lanes.squares))};
     const auto offset = distances.sum * simd::like<RowTotal<T>>(share);
-    if (last_pass || distances.is_centred(offset).raw[0] != 0) {
+    if (last_pass || distances.is_centred(offset).raw[0] != 0) [[likely]] {
       return {pivot, offset.raw[0], distances.deviations(offset).raw[0]};
     }
     pivot += offset.raw[0];
+    lanes = lane_distances(row, length, pivot, 0);
   }
 }
 
@@ -149,7 +158,9 @@ void measure_rows(Moments<T*> to, const T* values, Index step, Index rows, Index
   }
   const T share = 1 / static_cast<T>(length);
   for (Index row = 0; row < rows; ++row) {
-    const auto moments = row_moments(values + row * step, length, share);
+    const T* first = values + row * step;
+    const T pivot = first_pivot(first);
+    const auto moments = row_moments(first, length, share, pivot, lane_distances(first, length, pivot, stream_ahead));
     to.pivot[row] = moments.pivot;
     to.offset[row] = moments.offset;
     to.deviations[row] = moments.deviations;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "weft/core/array.hpp"
 #include "weft/core/parallel.hpp"
 #include "weft/kernels/map.hpp"
@@ -33,13 +35,16 @@ WEFT_INLINE P inverse_deviation(P deviations, T share, T eps) {
 template <class T>
 struct Standardizer {
   T pivot, scale, shift;
+  std::uintptr_t ahead;  ///< how many bytes after the row lies the one to prefetch
 
   /// `gamma(at, count)` and `beta(at, count)` give a vector each.
   WEFT_INLINE void apply(T* out, const T* in, Index length, auto gamma, auto beta) const {
     const auto from = simd::splat(pivot);
     const auto times = simd::splat(scale);
     const auto plus = simd::splat(shift);
+    const std::uintptr_t later = reinterpret_cast<std::uintptr_t>(in) + ahead;
     simd::for_each_vector<simd::lanes<T>>(length, [=](Index at, auto count) WEFT_INLINE_LAMBDA {
+      simd::prefetch<1>(later + static_cast<std::uintptr_t>(at) * sizeof(T));
       const auto standard = simd::mul_add(simd::load<T>(in + at, count) - from, times, plus);
       simd::store(out + at, simd::mul_add(standard, gamma(at, count), beta(at, count)), count);
     });
@@ -90,6 +95,7 @@ WEFT_NOINLINE void normalize_short_rows(T* out, const T* in, Index begin, Index 
   constexpr Index n = simd::lanes<T>;
   const Index length = plan.channels * plan.run;
   const T share = 1 / static_cast<T>(length);
+  const auto ahead = static_cast<std::uintptr_t>(n * length) * sizeof(T);
   Index group = begin % plan.groups;
   for (Index first = begin; first < end; first += n) {
     const ShortRows<T> rows = {in + first * length, length, lesser(n, end - first), length};
@@ -103,7 +109,8 @@ WEFT_NOINLINE void normalize_short_rows(T* out, const T* in, Index begin, Index 
     simd::store(shifts, plan.centred ? -moments.offset * scale : -P{});
     for (Index row = 0; row < rows.count; ++row) {
       const Index at = (first + row) * length;
-      write_normalized<T>(out + at, in + at, {pivots[row], scales[row], shifts[row]}, plan, group * plan.channels);
+      write_normalized<T>(out + at, in + at, {pivots[row], scales[row], shifts[row], ahead}, plan,
+                          group * plan.channels);
       group = group + 1 == plan.groups ? 0 : group + 1;
     }
   }
@@ -114,20 +121,26 @@ WEFT_NOINLINE void normalize_long_rows(T* out, const T* in, Index begin, Index e
   const Index length = plan.channels * plan.run;
   const T share = 1 / static_cast<T>(length);
   // A row's statistics end in slow steps across lanes. Measuring one row ahead of the writing overlaps those steps.
+  // The writing in turn fetches the row after that, so that reads and writes are under way together.
+  // Rows that would not stay in L1 until then, or that come from memory, are fetched as they are measured instead.
+  const auto row_bytes = static_cast<std::uintptr_t>(length) * sizeof(T);
+  const bool streams = row_bytes > 8192 || static_cast<std::uintptr_t>(end - begin) * row_bytes > (8U << 20U);
+  const std::uintptr_t ahead = streams ? 0 : 2 * row_bytes;
+  Index group = begin % plan.groups;
   Standardizer<T> due{};
-  for (Index row = begin; row <= end; ++row) {
-    Standardizer<T> next{};
-    if (row < end) {
-      const T* values = in + row * length;
-      const auto moments = plan.centred ? row_moments(values, length, share)
-                                        : Moments<T>{0, 0, row_distances<T>(values, length, 0).squares.raw[0]};
-      const T scale = inverse_deviation(simd::like<RowTotal<T>>(moments.deviations), share, plan.eps).raw[0];
-      next = {moments.pivot, scale, plan.centred ? -moments.offset * scale : -T{0}};
+  for (Index row = begin;; ++row) {
+    const T* values = in + row * length;
+    const T pivot = plan.centred && row < end ? first_pivot(values) : 0;
+    const auto lanes = lane_distances(values, row < end ? length : 0, pivot, streams ? stream_ahead : 0);
+    if (row > begin) {
+      write_normalized(out + (row - 1) * length, values - length, due, plan, group * plan.channels);
+      group = group + 1 == plan.groups ? 0 : group + 1;
     }
-    if (const Index last = row - 1; last >= begin) {
-      write_normalized(out + last * length, in + last * length, due, plan, last % plan.groups * plan.channels);
-    }
-    due = next;
+    if (row == end) return;
+    const auto moments = plan.centred ? row_moments(values, length, share, pivot, lanes)
+                                      : Moments<T>{0, 0, simd::sum_lanes(lanes.squares)};
+    const T scale = inverse_deviation(simd::like<RowTotal<T>>(moments.deviations), share, plan.eps).raw[0];
+    due = {moments.pivot, scale, plan.centred ? -moments.offset * scale : -T{0}, ahead};
   }
 }
 
