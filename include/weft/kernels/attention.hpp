@@ -97,18 +97,12 @@ class Attender {
 
   /// Sets `cols` columns of `to`, in whole vectors, to `left` times one panel. With `adds` it adds to them.
   void multiply(Grid<T> to, Grid<const T> left, Grid<const T> panel, Index depth, Index cols, bool adds) const {
-    const T* rows[tile_rows];
+    const T* rows[query_block];
+    for (Index row = 0; row < rows_; ++row) rows[row] = left.at(row, 0);
     const Index start = 0;
-    TileJob<T> job = {
-        rows, &start,  1,          depth, 0, panel.data, panel.row_step, reinterpret_cast<std::uintptr_t>(rows),
-        0,    nullptr, to.row_step};
-    const auto finish = Finish<T>::storing(to.data, to.row_step);
-    for (Index row = 0, height = 0; row < rows_; row += height) {
-      height = next_tile_rows(rows_ - row);
-      for (Index line = 0; line < height; ++line) rows[line] = left.at(row + line, 0);
-      if (adds) job.earlier = to.at(row, 0);
-      multiply_any_tile(job, finish, row, 0, height, padded_cols<T>(cols));
-    }
+    const TileJob<T> job = {rows,       &start, 1, depth, 0, panel.data, panel.row_step, 0, 0, adds ? to.data : nullptr,
+                            to.row_step};
+    multiply_tiles(job, Finish<T>::storing(to.data, to.row_step), 0, 0, rows_, padded_cols<T>(cols));
   }
 
   void score(Index key, Index count) {

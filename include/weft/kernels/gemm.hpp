@@ -113,6 +113,7 @@ class BlockMultiplier {
     const Blocking<T>& plan = blocking_;
     const Index cols = lesser(plan.block_cols, right.cols - col);
     TileJob<T> job{};
+    job.rows = left;
     job.earlier_step = plan.block_cols;
     Index k = 0;
     for (Index segment = 0; segment < plan.segment_count; segment += plan.block_segments) {
@@ -120,18 +121,17 @@ class BlockMultiplier {
       job.segment_count = lesser(plan.block_segments, plan.segment_count - segment);
       for (job.shift = 0; job.shift < plan.segment_length; job.shift += plan.block_length) {
         job.segment_length = lesser(plan.block_length, plan.segment_length - job.shift);
-        const Index depth = job.segment_count * job.segment_length;
-        find_panels(right, k, depth, col, cols, rows);
+        job.earlier = k == 0 ? nullptr : partial_sums_;
+        find_panels(job, right, k, col, cols, rows);
         // Partial sums never pass through the output, which the epilogue may yet have to read.
-        const bool first = k == 0;
-        k += depth;
+        k += job.segment_count * job.segment_length;
         if (k < plan.depth()) {
-          sweep(job, left, 0, rows, cols, first, Finish<T>::storing(partial_sums_, plan.block_cols));
+          sweep(0, rows, Finish<T>::storing(partial_sums_, plan.block_cols));
           continue;
         }
         for (Index row = 0; row < rows; row += strip_rows_) {
           const Index strip = lesser(strip_rows_, rows - row);
-          sweep(job, left, row, strip, cols, first, writer_.open({out_row + row, strip, out_col, cols}));
+          sweep(row, strip, writer_.open({out_row + row, strip, out_col, cols}));
           writer_.close();
         }
       }
@@ -139,61 +139,67 @@ class BlockMultiplier {
   }
 
  private:
-  struct Panel {
-    const T* data;
-    Index step;
-    std::uintptr_t prefetch;
-    std::uintptr_t prefetch_step;
+  /// The block's whole panels, or its narrower last one.
+  struct Part {
+    TileJob<T> job;
+    Index col, cols;
   };
 
   /// Staged strips are whole tiles, and whole vectors high where they are narrow enough, in case they are transposed.
   static Index strip_rows(Index cols) { return cols <= 128 ? 8 * tile_rows : (cols <= 256 ? 4 : 2) * tile_rows; }
 
-  void find_panels(const RightMatrix<T>& right, Index k, Index depth, Index first_col, Index cols, Index rows) {
+  void find_panels(const TileJob<T>& job, const RightMatrix<T>& right, Index k, Index first_col, Index cols,
+                   Index rows) {
+    const Index depth = job.segment_count * job.segment_length;
     const Index total_depth = blocking_.depth();
-    // Packing pays only if the panel is read several times and would not stay in L1 as it lies.
-    const bool in_place =
-        right.grid.col_step == 1 && (rows <= tile_rows || fits_l1<T>(depth, magnitude(right.grid.row_step)));
-    for (Index offset = 0; offset < cols; offset += panel_cols<T>) {
-      Panel& panel = panels_[offset / panel_cols<T>];
-      const Index col = first_col + offset;
+    // Packing pays only if the block is read several times, and as it lies would stay neither in L1 nor, in whole
+    // lines, in L2.
+    const Index row_step = magnitude(right.grid.row_step);
+    const bool fits_l2 = depth * row_step * Index{sizeof(T)} <= right_block_bytes && row_step % simd::lanes<T> == 0;
+    const bool in_place = right.grid.col_step == 1 && (rows <= tile_rows || fits_l1<T>(depth, row_step) || fits_l2);
+    const Index whole = cols - cols % panel_cols<T>;
+    parts_[0] = {job, 0, whole};
+    parts_[1] = {job, whole, cols - whole};
+    for (Part& part : parts_) {
+      if (part.cols == 0) continue;
+      const Index col = first_col + part.col;
       const Index width = panel_width<T>(col, right.cols);
-      const Index filled = lesser(panel_cols<T>, right.cols - col);
+      part.job.panel_step = width;
       if (right.packed != nullptr) {
-        // Weights come from memory. Meanwhile the tiles fetch the panel that will take this one's place.
+        part.job.panel = right.packed + col * total_depth + k * width;
+        part.job.panel_pitch = width * total_depth;
+        if (k + depth == total_depth && col + blocking_.block_cols >= right.cols) continue;
+        // Weights come from memory. Meanwhile the tiles fetch the panel that will take each one's place.
         const Index ahead = k + depth < total_depth ? depth * width : blocking_.block_cols * total_depth - k * width;
-        const T* data = right.packed + col * total_depth + k * width;
-        panel = {data, width, reinterpret_cast<std::uintptr_t>(data) + static_cast<std::uintptr_t>(ahead) * sizeof(T),
-                 prefetch_step_for(width * Index{sizeof(T)}, ceil_div(rows, tile_rows))};
-        if (k + depth < total_depth || col + blocking_.block_cols < right.cols) continue;
-      } else if (in_place && filled == width) {
-        panel.data = right.grid.at(k, col);
-        panel.step = right.grid.row_step;
+        part.job.prefetch =
+            reinterpret_cast<std::uintptr_t>(part.job.panel) + static_cast<std::uintptr_t>(ahead) * sizeof(T);
+        part.job.prefetch_step = prefetch_step_for(width * Index{sizeof(T)}, tiles_down<T>(rows, width));
+      } else if (in_place && part.cols % simd::lanes<T> == 0) {
+        part.job.panel = right.grid.at(k, col);
+        part.job.panel_step = right.grid.row_step;
+        part.job.panel_pitch = width;
       } else {
         if (packed_block_ == nullptr) packed_block_ = scratch_.take<T>(blocking_.block_depth() * blocking_.block_cols);
-        pack_panel(packed_block_ + offset * depth, right.grid.from(k, col), depth, filled);
-        panel.data = packed_block_ + offset * depth;
-        panel.step = width;
+        pack_panels(packed_block_ + part.col * depth, right.grid.from(k, col), depth, part.cols);
+        part.job.panel = packed_block_ + part.col * depth;
+        part.job.panel_pitch = width * depth;
       }
-      panel.prefetch = reinterpret_cast<std::uintptr_t>(panel.data);
-      panel.prefetch_step = 0;
     }
   }
 
-  WEFT_NOINLINE void sweep(TileJob<T>& job, const T* const* left, Index first_row, Index rows, Index cols, bool first,
-                           const Finish<T>& finish) {
-    const auto depth = static_cast<std::uintptr_t>(job.segment_count * job.segment_length);
-    for (Index row = 0, height = 0; row < rows; row += height) {
-      height = next_tile_rows(rows - row);
-      job.rows = left + first_row + row;
-      Panel* panel = panels_;
-      for (Index col = 0; col < cols; col += panel_cols<T>, ++panel) {
-        job.panel = panel->data;
-        job.panel_step = panel->step;
-        job.prefetch = std::exchange(panel->prefetch, panel->prefetch + depth * panel->prefetch_step);
-        job.prefetch_step = panel->prefetch_step;
-        job.earlier = first ? nullptr : partial_sums_ + (first_row + row) * job.earlier_step + col;
-        multiply_any_tile(job, finish, row, col, height, lesser(panel_cols<T>, cols - col));
+  WEFT_NOINLINE void sweep(Index first_row, Index rows, const Finish<T>& finish) {
+    // Two parts take turns, while the left rows and the lines of results that they share are in L1.
+    const Index turn = parts_[0].cols > 0 && parts_[1].cols > 0 ? even_block(rows, 8 * tile_rows, 4 * tile_rows) : rows;
+    for (Index row = 0; row < rows; row += turn) {
+      const Index height = lesser(turn, rows - row);
+      for (Part& part : parts_) {
+        if (part.cols == 0) continue;
+        TileJob<T> job = part.job;
+        job.rows += first_row + row;
+        if (job.earlier != nullptr) job.earlier += (first_row + row) * job.earlier_step + part.col;
+        multiply_tiles(job, finish, row, part.col, height, part.cols);
+        part.job.prefetch += job.prefetch_step * static_cast<std::uintptr_t>(tiles_down<T>(height, part.cols) *
+                                                                             job.segment_count * job.segment_length);
       }
     }
   }
@@ -204,7 +210,7 @@ class BlockMultiplier {
   typename Output<T>::Writer writer_;
   T* partial_sums_;
   T* packed_block_ = nullptr;
-  Panel panels_[1024 / panel_cols<T>];
+  Part parts_[2];
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -91,13 +91,13 @@ constexpr bool suits_gemv_by_panels(Index depth, Index cols) {
 template <class T>
 void gemv_by_panels(T* y, const T* x, const T* panels, Index depth, Index cols) {
   const Index start = 0;
-  TileJob<T> job = {&x, &start, 1, depth, 0, nullptr, 0, reinterpret_cast<std::uintptr_t>(x), 0, nullptr, 0};
+  const Index whole = cols - cols % panel_cols<T>;
   const auto finish = Finish<T>::storing(y, 0);
-  for (Index col = 0; col < cols; col += panel_cols<T>) {
-    job.panel = panels + col * depth;
-    job.panel_step = panel_width<T>(col, cols);
-    multiply_any_tile(job, finish, 0, col, 1, job.panel_step);
-  }
+  TileJob<T> job = {&x, &start, 1, depth, 0, panels, panel_cols<T>, 0, 0, nullptr, 0, depth * panel_cols<T>};
+  if (whole > 0) multiply_tiles(job, finish, 0, 0, 1, whole);
+  job.panel += whole * depth;
+  job.panel_step = padded_cols<T>(cols - whole);
+  if (whole < cols) multiply_tiles(job, finish, 0, whole, 1, job.panel_step);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

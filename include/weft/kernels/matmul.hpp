@@ -142,25 +142,20 @@ bool multiply_small(const Target& target, const Array& a, const Array& b) {
   const Index depth = b.shape()[0];
   const Index cols = b.shape()[1];
   const Finish<T> finish = typename Output<T>::Writer(scratch, output, 0).open({0, rows, 0, cols});
-  const T* left[tile_rows];
+  const T** left = scratch.take<const T*>(rows);
+  for (Index row = 0; row < rows; ++row) left[row] = a.as<const T>() + row * a.strides()[0];
   const Index start = 0;
-  TileJob<T> job = {left, &start,  1, depth, 0, b.as<const T>(), b.strides()[0], reinterpret_cast<std::uintptr_t>(left),
-                    0,    nullptr, 0};
+  TileJob<T> job = {left, &start, 1, depth, 0, b.as<const T>(), b.strides()[0], 0, 0, nullptr, 0, panel_cols<T>};
   if (cols != padded_cols<T>(cols)) {
     const Grid<const T> grid = {job.panel, job.panel_step, 1};
     job.panel = packed_form<T>(scratch, b, "padded", 0, depth * padded_cols<T>(cols),
                                [=](T* form) { pack_panel(form, grid, depth, cols); });
     job.panel_step = padded_cols<T>(cols);
   }
-  const T* right = job.panel;
-  for (Index row = 0, height = 0; row < rows; row += height) {
-    height = next_tile_rows(rows - row);
-    for (Index line = 0; line < height; ++line) left[line] = a.as<const T>() + (row + line) * a.strides()[0];
-    for (Index col = 0; col < cols; col += panel_cols<T>) {
-      job.panel = right + col;
-      multiply_any_tile(job, finish, row, col, height, lesser(panel_cols<T>, cols - col));
-    }
-  }
+  const Index whole = cols - cols % panel_cols<T>;
+  if (whole > 0) multiply_tiles(job, finish, 0, 0, rows, whole);
+  job.panel += whole;
+  if (whole < cols) multiply_tiles(job, finish, 0, whole, rows, cols - whole);
   return true;
 }
 

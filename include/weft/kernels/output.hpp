@@ -101,9 +101,17 @@ struct Finish {
       add_block(block, addends[term].data + row * step + col, line_rows * step, step_along(step), count);
     }
     if (clamped) {
+      const auto least = simd::splat(low), most = simd::splat(high);
       WEFT_UNROLL
       for (std::size_t at = 0; at < Lines * Length; ++at) {
-        block[at / Length][at % Length] = clamp(block[at / Length][at % Length]);
+        block[at / Length][at % Length] = simd::at_least(block[at / Length][at % Length], least);
+      }
+      // Each bound takes a slot from the multiplications, and ReLU has only one.
+      if (high != std::numeric_limits<T>::infinity()) {
+        WEFT_UNROLL
+        for (std::size_t at = 0; at < Lines * Length; ++at) {
+          block[at / Length][at % Length] = simd::at_most(block[at / Length][at % Length], most);
+        }
       }
     }
     T* to = out + row * row_step + col;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -17,93 +18,217 @@ namespace weft::detail::inline WEFT_ISA {
 inline constexpr Index tile_rows = 6;
 inline constexpr Index tile_vectors = simd::register_count / 8;
 
+/// A tile of one vector is taller, since it takes 8 sums to cover the latency of two multiply-adds a cycle.
+inline constexpr Index narrow_tile_rows = 8;
+
 template <class T>
 inline constexpr Index panel_cols = tile_vectors* simd::lanes<T>;
+
+/// What a tile multiplies and adds. For a number type these are single numbers; the dot-product instructions take a
+/// word of several.
+template <class T>
+struct Terms {
+  using Left = T;
+  using Right = T;
+  using Sum = T;
+
+  WEFT_INLINE static simd::Pack<T> add(simd::Pack<T> sums, simd::Pack<T> left, simd::Pack<T> right) {
+    return simd::mul_add(left, right, sums);
+  }
+};
 
 template <class T>
 struct TileJob {
   /// A left row is `segment_count` runs of `segment_length` elements, at `shift + segments[i]` from its pointer.
   /// A matrix has one run; in a convolution the runs are the taps.
-  const T* const* rows;
+  const typename Terms<T>::Left* const* rows;
   const Index* segments;
   Index segment_count;
   Index segment_length;
   Index shift;
 
-  const T* panel;
+  const typename Terms<T>::Right* panel;
   Index panel_step;
 
-  /// Memory to fetch meanwhile, `prefetch_step` bytes for each panel row.
+  /// Memory to fetch meanwhile, `prefetch_step` bytes for each panel row. Each tile goes on where the one above ended.
   std::uintptr_t prefetch;
   std::uintptr_t prefetch_step;
 
   /// Sums from earlier depth blocks, `earlier_step` apart, or null.
-  const T* earlier;
+  const typename Terms<T>::Sum* earlier;
   Index earlier_step;
+
+  /// From each panel to the next, and from what is fetched for one to that for the next.
+  Index panel_pitch = 0;
 };
 
-/// The most that a tile prefetches for each panel row. Each line takes a load slot from the arithmetic.
-inline constexpr std::uintptr_t prefetch_lines = tile_vectors * simd::vector_bytes > 2 * cache_line ? 2 : 1;
-
-template <class T, Index Rows, Index Vectors>
-void multiply_tile(const TileJob<T>& job, const Finish<T>& finish, Index row, Index col) {
-  constexpr Index n = simd::lanes<T>;
-  simd::Pack<T> sums[Rows][Vectors];
-  const T* left[Rows];
-  WEFT_UNROLL
-  for (Index r = 0; r < Rows; ++r) {
-    left[r] = job.rows[r];
-    WEFT_UNROLL
-    for (Index v = 0; v < Vectors; ++v) sums[r][v] = simd::Pack<T>{};
-  }
-  const T* panel = job.panel;
-  const Index panel_step = job.panel_step;
-  std::uintptr_t prefetch = job.prefetch;
-  const std::uintptr_t prefetch_step = job.prefetch_step;
-  Index segment = 0;
-  do {
-    Index k = job.shift + job.segments[segment];
-    const Index end = k + job.segment_length;
-    do {
-      simd::Pack<T> right[Vectors];
-      WEFT_UNROLL
-      for (Index v = 0; v < Vectors; ++v) right[v] = simd::barrier(simd::load(panel + v * n));  // or g++ reloads it
-      simd::prefetch(prefetch);
-      if constexpr (prefetch_lines > 1 && Vectors > 2) simd::prefetch(prefetch + cache_line);
-      WEFT_UNROLL
-      for (Index r = 0; r < Rows; ++r) {
-        const auto value = simd::splat(left[r][k]);
-        WEFT_UNROLL
-        for (Index v = 0; v < Vectors; ++v) sums[r][v] = simd::mul_add(value, right[v], sums[r][v]);
-      }
-      panel += panel_step;
-      prefetch += prefetch_step;
-    } while (++k != end);
-  } while (++segment != job.segment_count);
-  if (job.earlier != nullptr) Finish<T>::add_block(sums, job.earlier, job.earlier_step);
-  finish.store(row, col, sums);
-}
-
+/// Tiles of one size, row by row. The loop over them keeps its state here, in memory: the tile needs most registers,
+/// and what g++ then parks in vector registers reaches the loads late.
 template <class T>
-using TileKernel = void (*)(const TileJob<T>&, const Finish<T>&, Index row, Index col);
+class TileWalk {
+ public:
+  using Left = typename Terms<T>::Left;
+  using Right = typename Terms<T>::Right;
+  using Sum = typename Terms<T>::Sum;
 
-template <class T, std::size_t... Size>
-constexpr auto tile_kernels(std::index_sequence<Size...> /*sizes*/) {
-  return std::array<TileKernel<T>, sizeof...(Size)>{
-      multiply_tile<T, Size / tile_vectors + 1, Size % tile_vectors + 1>...};
+  TileWalk(const TileJob<T>& job, const Finish<Sum>& finish, Index row, Index col)
+      : job_(job), finish_(&finish), first_row_(row), first_col_(col), prefetch_(job.prefetch) {}
+
+  /// The next `count` rows of tiles. They are `cols` wide: whole panels, or part of one.
+  WEFT_INLINE void advance(Index count, Index height, Index cols) {
+    static constexpr auto kernels =
+        of_each_size(std::make_index_sequence<tile_rows*(tile_vectors - 1) + narrow_tile_rows>{});
+    const Index vectors = lesser(ceil_div(cols, n), tile_vectors);
+    const auto kernel = kernels[static_cast<std::size_t>((tile_vectors - vectors) * tile_rows + height - 1)];
+    cols_ = cols;
+    last_lanes_ = (cols - 1) % n + 1;
+    if (masks_tails || last_lanes_ == n) {
+      end_row_ = row_ + count * height;
+      return kernel(*this);
+    }
+    for (; count > 0; --count) advance_by_way_of_block(kernel, height);
+  }
+
+ private:
+  using Kernel = void (*)(TileWalk&);
+  static constexpr Index n = simd::lanes<Sum>;
+  static constexpr Index per_step = sizeof(Right) / sizeof(Left);
+  /// Without masks, a part of a vector takes too much code to store from every tile.
+  static constexpr bool masks_tails = simd::vector_bytes == 64;
+  /// The steps between two rounds of prefetching: enough to hide the round, and few enough that its lines do not queue.
+  static constexpr Index stretch = 16;
+
+  /// From the widest to the narrowest, each from one row up.
+  template <std::size_t... Size>
+  static constexpr auto of_each_size(std::index_sequence<Size...> /*sizes*/) {
+    constexpr auto narrowing = [](Index size) { return lesser(size / tile_rows, tile_vectors - 1); };
+    return std::array<Kernel, sizeof...(Size)>{
+        multiply<Size - narrowing(Size) * tile_rows + 1, tile_vectors - narrowing(Size)>...};
+  }
+
+  /// Ends the life of every copy of the state in a register.
+  WEFT_INLINE static void reload_state() { asm volatile("" ::: "memory"); }
+
+  template <Index Rows, Index Vectors>
+  static void multiply(TileWalk& walk) {
+    const TileJob<T>& job = walk.job_;
+    do {
+      walk.col_ = 0;
+      walk.panel_offset_ = 0;
+      do {
+        simd::Pack<Sum> sums[Rows][Vectors];
+        walk.add_up(sums);
+        if (job.earlier != nullptr) {
+          Finish<Sum>::add_block(sums, job.earlier + walk.row_ * job.earlier_step + walk.col_, job.earlier_step);
+        }
+        if constexpr (masks_tails) {
+          walk.finish_->store(walk.first_row_ + walk.row_, walk.first_col_ + walk.col_, sums, walk.last_lanes_);
+        } else {
+          walk.finish_->store(walk.first_row_ + walk.row_, walk.first_col_ + walk.col_, sums);
+        }
+        walk.panel_offset_ += job.panel_pitch;
+      } while (Vectors == tile_vectors && (walk.col_ += Vectors * n) < walk.cols_);
+      walk.prefetch_ +=
+          job.prefetch_step * static_cast<std::uintptr_t>(job.segment_count * job.segment_length / per_step);
+    } while ((walk.row_ += Rows) != walk.end_row_);
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  WEFT_INLINE void add_up(simd::Pack<Sum> (&sums)[Rows][Vectors]) {
+    const Left* left[Rows];
+    WEFT_UNROLL
+    for (std::size_t r = 0; r < Rows; ++r) {
+      left[r] = (job_.rows + row_)[r];
+      WEFT_UNROLL
+      for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = simd::Pack<Sum>{};
+    }
+    const Right* panel = job_.panel + panel_offset_;
+    fetching_ = prefetch_ + static_cast<std::uintptr_t>(panel_offset_) * sizeof(Right);
+    segment_ = 0;
+    do {
+      Index k = job_.shift + job_.segments[segment_];
+      segment_end_ = k + job_.segment_length;
+      do {
+        const Index end = segment_end_ - k < 2 * stretch * per_step ? segment_end_ : k + stretch * per_step;
+        if (job_.prefetch_step != 0) fetch((end - k) / per_step);
+        const Index panel_step = job_.panel_step;
+        do {
+          simd::Pack<Right> right[Vectors];
+          WEFT_UNROLL
+          for (std::size_t v = 0; v < Vectors; ++v)
+            right[v] = simd::barrier(simd::load(panel + v * n));  // or g++ reloads it
+          WEFT_UNROLL
+          for (std::size_t r = 0; r < Rows; ++r) {
+            Right value;
+            __builtin_memcpy(&value, left[r] + k, sizeof(Right));
+            const auto values = simd::splat(value);
+            WEFT_UNROLL
+            for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = Terms<T>::add(sums[r][v], values, right[v]);
+          }
+          panel += panel_step;
+        } while ((k += per_step) != end);
+        reload_state();
+      } while (k != segment_end_);
+    } while (++segment_ != job_.segment_count);
+  }
+
+  WEFT_INLINE void fetch(Index steps) {
+    const std::uintptr_t bytes = job_.prefetch_step * static_cast<std::uintptr_t>(steps);
+    for (std::uintptr_t at = 0; at < bytes; at += cache_line) simd::prefetch(fetching_ + at);
+    fetching_ += bytes;
+  }
+
+  WEFT_NOINLINE void advance_by_way_of_block(Kernel kernel, Index height) {
+    alignas(cache_line) Sum block[narrow_tile_rows * panel_cols<Sum>];
+    const auto whole = Finish<Sum>::storing(block, panel_cols<Sum>);
+    const Finish<Sum>* finish = std::exchange(finish_, &whole);
+    const Index first_row = std::exchange(first_row_, -row_);
+    const Index first_col = std::exchange(first_col_, 0);
+    end_row_ = row_ + height;
+    kernel(*this);
+    finish->store_block(first_row + row_ - height, first_col, block, panel_cols<Sum>, height, cols_);
+    finish_ = finish;
+    first_row_ = first_row;
+    first_col_ = first_col;
+  }
+
+  const TileJob<T> job_;
+  const Finish<Sum>* finish_;
+  Index first_row_, first_col_;
+  std::uintptr_t prefetch_;  ///< for this row of tiles
+  Index row_ = 0, end_row_ = 0;
+  Index col_ = 0, cols_ = 0, last_lanes_ = 0;
+  Index panel_offset_ = 0;
+  Index segment_ = 0, segment_end_ = 0;
+  std::uintptr_t fetching_ = 0;
+};
+
+/// The number of tiles, one above another, that `rows` take in a panel of `cols`.
+template <class Sum>
+constexpr Index tiles_down(Index rows, Index cols) {
+  return cols <= simd::lanes<Sum> ? ceil_div(rows, narrow_tile_rows) : ceil_div(rows, tile_rows);
 }
 
-/// Multiplies a tile of any size up to the largest. The panel must be readable up to whole vectors.
+/// Multiplies any number of rows by whole panels, or by part of one, which must be readable up to whole vectors. The
+/// results go to `finish` from (row, col) on.
+template <class T>
+WEFT_NOINLINE void multiply_tiles(const TileJob<T>& job, const Finish<typename Terms<T>::Sum>& finish, Index row,
+                                  Index col, Index rows, Index cols) {
+  using Sum = typename Terms<T>::Sum;
+  // Heights differ by one at most, because a very low tile is bound by its loads.
+  const Index tiles = tiles_down<Sum>(rows, cols);
+  Index height = cols <= simd::lanes<Sum> ? narrow_tile_rows : tile_rows;
+  while ((height - 1) * tiles >= rows) --height;
+  const Index lower = height * tiles - rows;
+  TileWalk<T> walk(job, finish, row, col);
+  walk.advance(tiles - lower, height, cols);
+  if (lower > 0) walk.advance(lower, height - 1, cols);
+}
+
 template <class T>
 WEFT_INLINE void multiply_any_tile(const TileJob<T>& job, const Finish<T>& finish, Index row, Index col, Index rows,
                                    Index cols) {
-  constexpr Index n = simd::lanes<T>;
-  static constexpr auto kernels = tile_kernels<T>(std::make_index_sequence<tile_rows * tile_vectors>{});
-  const TileKernel<T> kernel = kernels[static_cast<std::size_t>((rows - 1) * tile_vectors + (cols - 1) / n)];
-  if (cols % n == 0) return kernel(job, finish, row, col);
-  alignas(cache_line) T block[tile_rows * panel_cols<T>];
-  kernel(job, Finish<T>::storing(block, panel_cols<T>), 0, 0);
-  finish.store_block(row, col, block, panel_cols<T>, rows, cols);
+  multiply_tiles(job, finish, row, col, rows, cols);
 }
 
 /// The height of the next tile. The last two share what is left, because a very low tile is bound by its loads.
@@ -114,7 +239,7 @@ constexpr Index next_tile_rows(Index rows_left) {
 
 /// The step at which `tiles` tiles between them prefetch a panel whose rows have `row_bytes`.
 constexpr std::uintptr_t prefetch_step_for(Index row_bytes, Index tiles) {
-  return static_cast<std::uintptr_t>(lesser(ceil_div(row_bytes, tiles), prefetch_lines * cache_line));
+  return static_cast<std::uintptr_t>(ceil_div(row_bytes, tiles));
 }
 
 }  // namespace weft::detail::inline WEFT_ISA
