@@ -1,5 +1,12 @@
 cmake_minimum_required(VERSION 3.21)
-project(weft VERSION 0.1.0 DESCRIPTION "A header-only C++20 tensor library" LANGUAGES CXX)
+
+set(weft_version_header "${CMAKE_CURRENT_SOURCE_DIR}/include/weft/core/version.hpp")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${weft_version_header}")
+file(STRINGS "${weft_version_header}" weft_version REGEX "^#define WEFT_VERSION_(MAJOR|MINOR|PATCH) ")
+list(TRANSFORM weft_version REPLACE "[^0-9]" "")
+list(JOIN weft_version . weft_version)
+
+project(weft VERSION ${weft_version} DESCRIPTION "A header-only C++20 tensor library" LANGUAGES CXX)
 
 include(CMakeDependentOption)
 include(GNUInstallDirs)
@@ -19,8 +26,8 @@ option(WEFT_BUILD_COMPILED "Build weft::compiled" OFF)
 option(WEFT_COMPILED_NATIVE "Build weft::compiled for this processor alone, which is quicker" OFF)
 option(WEFT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(WEFT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
-# The tests for other instruction sets leave out the graph tier.
-if(WEFT_BUILD_TESTS AND NOT WEFT_TEST_ISA MATCHES "^(sse2|avx2|neon)$")
+# The smaller suites of tests leave out the command.
+if(WEFT_BUILD_TESTS AND NOT WEFT_TEST_SUITE MATCHES "^(kernels|platform)$")
   set(WEFT_BUILD_COMMAND ON)
 endif()
 
@@ -32,6 +39,10 @@ target_include_directories(weft INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 find_package(Threads REQUIRED)
 target_link_libraries(weft INTERFACE Threads::Threads)
 weft_link_xsimd(weft)
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # g++ for Windows spills AVX registers with aligned moves to a stack that it aligns to only 16 bytes.
+  target_compile_options(weft INTERFACE -Wa,-muse-unaligned-vector-move)
+endif()
 
 if(WEFT_BUILD_TESTS OR WEFT_BUILD_CLASSIFY OR WEFT_BUILD_EMBED OR WEFT_BUILD_BENCHMARKS OR WEFT_BUILD_COMMAND)
   weft_require(nlohmann_json)

@@ -11,6 +11,7 @@
 // A header that reports mistakes stands before those that include it, since an error starts with its trail of includes.
 // clang-format off
 #include "weft/core/dims.hpp"
+#include "weft/core/version.hpp"
 #include "weft/tensor/concepts.hpp"
 #include "weft/tensor/access.hpp"
 #include "weft/tensor/strided.hpp"

@@ -4,7 +4,6 @@ add_executable(weft_command main.cpp)
 set_target_properties(weft_command PROPERTIES OUTPUT_NAME weft INSTALL_RPATH_USE_LINK_PATH ON)
 # The work is in the library.
 target_compile_options(weft_command PRIVATE -O1)
-target_compile_definitions(weft_command PRIVATE "WEFT_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(weft_command PRIVATE weft::compiled weft::io weft::npz CLI11::CLI11 weft_warnings
                                            weft_openmp_if_present)
 if(WEFT_INSTALL)
