@@ -2,6 +2,11 @@
 
 // The matmul back end `weft::blas`. Only a program that includes this header needs a CBLAS, and links it itself.
 
+#pragma push_macro("min")
+#pragma push_macro("max")
+#undef min
+#undef max
+
 #include <cblas.h>
 
 #include <concepts>
@@ -98,3 +103,6 @@ inline constexpr detail::BlasMatmul blas{};
 
 }  // namespace WEFT_ISA
 }  // namespace weft
+
+#pragma pop_macro("max")
+#pragma pop_macro("min")

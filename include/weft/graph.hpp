@@ -2,6 +2,11 @@
 
 // The graph tier. Define WEFT_IMPLEMENTATION before including this in one file of a program, or link weft::compiled.
 
+#pragma push_macro("min")
+#pragma push_macro("max")
+#undef min
+#undef max
+
 #include "weft/graph/evaluate.hpp"
 #include "weft/graph/executor.hpp"
 #include "weft/graph/graph.hpp"
@@ -14,3 +19,6 @@
 #if defined(WEFT_IMPLEMENTATION) && !defined(WEFT_COMPILED)
 #include "weft/graph/implementation.ipp"
 #endif
+
+#pragma pop_macro("max")
+#pragma pop_macro("min")

@@ -2,9 +2,17 @@
 
 // ONNX import. It is part of the graph tier, and is compiled with it: see graph.hpp.
 
+#pragma push_macro("min")
+#pragma push_macro("max")
+#undef min
+#undef max
+
 #include "weft/graph.hpp"
 #include "weft/onnx/load.hpp"
 
 #if defined(WEFT_IMPLEMENTATION) && !defined(WEFT_COMPILED)
 #include "weft/onnx/implementation.ipp"
 #endif
+
+#pragma pop_macro("max")
+#pragma pop_macro("min")
