@@ -96,6 +96,7 @@ function(weft_add_documentation_tests variant)
 
   set(libraries ${ARGN})
   file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+  list(FILTER pages EXCLUDE REGEX "/exchange\\.md$")  # tests/exchange has its libraries
   if(WEFT_TEST_UNITY)
     weft_add_pages(docs.all ${pages})
   endif()
@@ -161,6 +162,7 @@ endfunction()
 function(weft_add_header_check target)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include"
        "${PROJECT_SOURCE_DIR}/include/*.hpp")
+  list(FILTER headers EXCLUDE REGEX "/io/(dlpack|eigen|mdspan|tbb)\\.hpp$")  # tests/exchange has their libraries
   add_library(${target} OBJECT EXCLUDE_FROM_ALL)
   target_link_libraries(${target} PRIVATE weft::io weft::npz weft_warnings)
   if(WEFT_CBLAS_INCLUDE_DIR)

@@ -7,14 +7,16 @@ from pathlib import Path
 from weft_dev import deps, shell
 
 
-def configure(name: str, prefixes: Sequence[Path], options: Mapping[str, str | Path]) -> Path:
+def configure(
+    name: str, prefixes: Sequence[Path], options: Mapping[str, str | Path], source: Path = shell.ROOT
+) -> Path:
     """Configures build/NAME with dependencies from `prefixes`, and returns that folder."""
     folder = shell.BUILD / name
     definitions = {"CMAKE_PREFIX_PATH": ";".join(map(str, prefixes)), **options}
     arguments = [f"-D{key}={value}" for key, value in definitions.items()]
     if shutil.which("ninja") and not (folder / "CMakeCache.txt").exists():
         arguments.append("-GNinja")
-    shell.run(deps.cmake(), "-S", shell.ROOT, "-B", folder, "--log-level=WARNING", *arguments)
+    shell.run(deps.cmake(), "-S", source, "-B", folder, "--log-level=WARNING", *arguments)
     return folder
 
 

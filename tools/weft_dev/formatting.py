@@ -26,7 +26,7 @@ def check() -> None:
 
 
 def ruff(*arguments: str) -> None:
-    shell.run(deps.pinned_tool("ruff"), *arguments, "dev", "tools", cwd=shell.ROOT)
+    shell.run(deps.pinned_tool("ruff"), *arguments, "dev", "tests/exchange", "tools", cwd=shell.ROOT)
 
 
 def _clang_format(*options: str) -> None:

@@ -47,6 +47,7 @@ class Buffer {
   }
 
   WEFT_INLINE std::byte* data() const { return reinterpret_cast<std::byte*>(header_) + cache_line; }
+  WEFT_INLINE bool owns_nothing() const { return header_ == nullptr; }
   WEFT_INLINE bool is_shared() const {
     return header_ != nullptr && __atomic_load_n(&header_->owners, __ATOMIC_ACQUIRE) > 1;
   }
