@@ -133,6 +133,21 @@ TEST_CASE_FIXTURE(Session, "a refused run leaves every file whole") {
   CHECK(contents_of(*this / "in.npz") == inputs);
 }
 
+TEST_CASE_FIXTURE(Session, "an output that cannot be written leaves the earlier one") {
+  for (const std::string verb : {"run -i in.npz -o out.npz", "run -i in.npz -o out.npy",
+                                 "run -i in.npz -o out.safetensors", "opt -o out.json", "draw -o out.dot"}) {
+    const std::string output = file("old", verb.substr(verb.rfind(' ') + 1));
+    file("", "stdout");
+    const auto count = file_count();
+    // The message leaves through a pipe, which the limit on file sizes spares.
+    const std::string limited = "(ulimit -f 0; '" WEFT_COMMAND "' " + verb + " model.json 2>&1; echo status $?)";
+    REQUIRE(std::system(("cd '" + *this / "" + "' && " + limited + " | cat >stdout").c_str()) == 0);
+    CHECK(contents_of(*this / "stdout") == doctest::Contains("cannot write: File too large\nstatus 2"));
+    CHECK(contents_of(output) == "old");
+    CHECK(file_count() == count);
+  }
+}
+
 TEST_CASE_FIXTURE(Session, "no verb replaces a model's weights") {
   const std::string data = file(bytes_of({1.0F, 2.0F}), "model.data");
   file(onnx::model(onnx::input("x", {2}) + onnx::input("y=", {2}) +

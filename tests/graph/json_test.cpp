@@ -1,13 +1,9 @@
 #include "weft/graph/json.hpp"
 
 #include <doctest/doctest.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
-#include <csignal>
 #include <cstdint>
 #include <filesystem>
 #include <limits>
@@ -16,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "io/files.hpp"
+#include "io/hardship.hpp"
 #include "weft/graph/evaluate.hpp"
 #include "weft/graph/operation.hpp"
 
@@ -245,6 +241,13 @@ TEST_CASE("a faulty file is refused with its cause") {
   check_refused(copy, "leads out of the JSON's folder", [&] { load_json(copy); });
 }
 
+TEST_CASE("a file past the limits is refused before it is parsed") {
+  const auto load = [](const std::string& path) { load_json(path); };
+  check_refused_cheaply(R"({"nodes": [)" + repeated("{},", 10'000'000), "more than 2000000 items", load);
+  check_refused_cheaply("[" + repeated("[" + repeated("{},", 1'000'000) + "{}],", 10) + repeated("[", 1'000'000),
+                        "nests deeper than 16", load);
+}
+
 TEST_CASE("saving again replaces weft's own two files and no others") {
   const Folder folder;
   const std::string path = folder / "model.json";
@@ -294,28 +297,8 @@ TEST_CASE("a save that fails or is killed at any byte leaves the earlier pair") 
   const std::string path = folder / "model.json";
   save_json(path, layer(1));
   const Graph next = layer(2);
-  const auto size = fs::file_size(path);
-  for (const bool killed : {false, true}) {
-    for (rlim_t limit = 0; limit < size; limit += 61) {
-      const pid_t child = ::fork();
-      if (child == 0) {
-        std::signal(SIGXFSZ, killed ? +[](int) { ::_exit(1); } : SIG_IGN);
-        const rlimit small = {limit, limit};
-        ::setrlimit(RLIMIT_FSIZE, &small);
-        try {
-          save_json(path, next);
-        } catch (const Error&) {
-          ::_exit(2);
-        }
-        ::_exit(0);
-      }
-      int status = 0;
-      ::waitpid(child, &status, 0);
-      CHECK(WEXITSTATUS(status) == (killed ? 1 : 2));
-      if (!killed) CHECK(folder.file_count() == 2);
-      check_same(load_json(path), layer(1));
-    }
-  }
+  check_interrupted_saves(folder, fs::file_size(path), [&] { save_json(path, next); });
+  check_same(load_json(path), layer(1));
   save_json(path, next);
   check_same(load_json(path), next);
 }

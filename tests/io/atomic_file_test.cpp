@@ -1,9 +1,9 @@
 #include "weft/io/atomic_file.hpp"
 
 #include <doctest/doctest.h>
-#include <sys/resource.h>
+#include <sys/xattr.h>
 
-#include <csignal>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -43,26 +43,42 @@ TEST_CASE("symbolic links are written through, even to a file that does not exis
   }
 }
 
-TEST_CASE("a write that fails halfway leaves the old file and nothing else") {
+TEST_CASE("an access list is kept, and none is gained from the folder") {
+  const Folder folder;
+  const std::string listed = folder.file("old", "listed"), plain = folder.file("old", "plain");
+  // The owner and one other user may write; the group may do nothing.
+  const auto list_for = [](std::uint32_t user) {
+    return bytes_of<std::uint32_t>({2, 0x60001, ~0U, 0x60002, user, 0x04, ~0U, 0x60010, ~0U, 0x20, ~0U});
+  };
+  const auto list_of = [](const std::string& path) {
+    std::string list(100, ' ');
+    const ssize_t length = ::getxattr(path.c_str(), "system.posix_acl_access", list.data(), list.size());
+    return length < 0 ? "none" : list.substr(0, static_cast<std::size_t>(length));
+  };
+  const std::string list = list_for(1234), inherited = list_for(4321);
+  if (::setxattr(listed.c_str(), "system.posix_acl_access", list.data(), list.size(), 0) != 0) {
+    MESSAGE("this file system has no access lists");
+    return;
+  }
+  REQUIRE(::setxattr((folder / "").c_str(), "system.posix_acl_default", inherited.data(), inherited.size(), 0) == 0);
+  save(listed, "new");
+  save(plain, "new");
+  CHECK(list_of(listed) == list);
+  CHECK(list_of(plain) == "none");
+}
+
+TEST_CASE("where a file cannot be nameless, it has a name until it replaces another or is given up") {
+  using weft::detail::TemporaryFile;
   const Folder folder;
   const std::string path = folder.file("old");
-  check_refused(path, "cannot write", [&] {
-    struct SmallFiles {
-      rlimit usual = {};
-      void (*handler)(int) = std::signal(SIGXFSZ, SIG_IGN);
-      SmallFiles() {
-        ::getrlimit(RLIMIT_FSIZE, &usual);
-        const rlimit small = {100, usual.rlim_max};
-        ::setrlimit(RLIMIT_FSIZE, &small);
-      }
-      ~SmallFiles() {
-        ::setrlimit(RLIMIT_FSIZE, &usual);
-        std::signal(SIGXFSZ, handler);
-      }
-    } const limit;
-    save(path, std::string(1000, 'x'));
-  });
-  CHECK(contents_of(path) == "old");
+  {
+    TemporaryFile kept("save", folder / "", 0600, false), dropped("save", folder / "", 0600, false);
+    kept.write_at(0, "new");
+    dropped.write_at(0, "other");
+    CHECK(folder.file_count() == 3);
+    kept.replace(path);
+  }
+  CHECK(contents_of(path) == "new");
   CHECK(folder.file_count() == 1);
 }
 

@@ -1,5 +1,11 @@
 #pragma once
 
+// windows.h defines these as macros.
+#pragma push_macro("min")
+#pragma push_macro("max")
+#undef min
+#undef max
+
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -30,3 +36,6 @@ void save_npy(const std::filesystem::path& path, const X& x) {
 
 }  // namespace WEFT_ISA
 }  // namespace weft
+
+#pragma pop_macro("max")
+#pragma pop_macro("min")

@@ -48,15 +48,21 @@ inline AnyElements from_fortran_order(const AnyElements& stored) {
   return result;
 }
 
+/// The size of the elements. Refuses it unless it fits in the bytes that follow the header.
+inline std::size_t npy_element_bytes(std::string_view where, const NpyHeader& header, std::uint64_t remaining) {
+  const std::size_t needed = checked_bytes(where, header.shape, size_of(header.type));
+  if (needed > remaining) {
+    fail(where, "truncated: ", header.type, " of shape ", header.shape, " needs ", needed, " bytes, but ", remaining,
+         " remain");
+  }
+  return needed;
+}
+
 /// The array at the start of `file`. As in NumPy, more may follow it. If `file` lies in `spare`, a buffer that nothing
 /// else needs, the array may stay there.
 inline AnyTensor parse_npy(std::string_view where, std::string_view file, const Buffer* spare = nullptr) {
   const NpyHeader header = take_npy_header(where, file);
-  const std::size_t needed = checked_bytes(where, header.shape, size_of(header.type));
-  if (needed > file.size()) {
-    fail(where, "truncated: ", header.type, " of shape ", header.shape, " needs ", needed, " bytes, but ", file.size(),
-         " remain");
-  }
+  const std::size_t needed = npy_element_bytes(where, header, file.size());
   const bool stays = spare != nullptr && needed > 0 && needed == file.size() && header.type != DType::boolean &&
                      reinterpret_cast<std::uintptr_t>(file.data()) % cache_line == 0;
   AnyElements elements = stays ? AnyElements(*spare, file.data(), header.type, header.shape)

@@ -1,6 +1,13 @@
 #pragma once
 
+// windows.h defines these as macros.
+#pragma push_macro("min")
+#pragma push_macro("max")
+#undef min
+#undef max
+
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -24,10 +31,35 @@ struct NpzOptions {
   bool compressed = false;
 };
 
+struct NpzLimits {
+  /// An array that unpacks to over 100 times its packed size may have this many bytes.
+  std::uint64_t most_inflated_bytes = std::uint64_t{1} << 30U;
+};
+
 namespace detail::inline WEFT_ISA {
 
 inline constexpr std::string_view npy_suffix = ".npy";
 inline constexpr std::size_t npz_name_limit = 65535 - npy_suffix.size();
+/// Arrays of measured values seldom pack to under a tenth, and a zip bomb packs to a thousandth.
+inline constexpr std::uint64_t npz_usual_ratio_limit = 100;
+
+inline AnyTensor unpack_array(std::string_view where, ZipReader& zip, unsigned member, const NpzLimits& limits) {
+  const ZipReader::Sizes sizes = zip.sizes(where, member);
+  if (sizes.unpacked > limits.most_inflated_bytes && sizes.unpacked / npz_usual_ratio_limit > sizes.packed) {
+    fail(where, sizes.packed, " bytes would unpack to ", sizes.unpacked, ", and the limit is ",
+         limits.most_inflated_bytes, "; raise most_inflated_bytes, or save it without compression");
+  }
+  // A large array's header is judged before the rest is unpacked.
+  if (sizes.unpacked > 16 * npy_header_limit) {
+    const std::string head = zip.head(member, npy_header_limit + 64);
+    std::string_view rest = head;
+    const NpyHeader header = take_npy_header(where, rest);
+    npy_element_bytes(where, header, sizes.unpacked - (head.size() - rest.size()));
+  }
+  const Buffer buffer = zip.extract(where, member, sizes);
+  return parse_npy(where, {reinterpret_cast<const char*>(buffer.data()), static_cast<std::size_t>(sizes.unpacked)},
+                   &buffer);
+}
 
 }  // namespace detail::inline WEFT_ISA
 
@@ -37,7 +69,7 @@ inline namespace WEFT_ISA {
 class Npz {
  public:
   /// For weft's own use.
-  Npz(std::string where, detail::MappedFile file) : where_(std::move(where)) {
+  Npz(std::string where, detail::MappedFile file, const NpzLimits& limits) : where_(std::move(where)), limits_(limits) {
     if (file.contents.starts_with(detail::npy_magic)) detail::fail(where_, "not an npz file but an npy file");
     zip_ = std::make_shared<detail::ZipReader>(where_, std::move(file));
     for (unsigned member = 0; member < zip_->size(); ++member) {
@@ -57,8 +89,7 @@ class Npz {
     const auto found = members_.find(name);
     if (found == members_.end()) detail::fail(where_, "no array is named \"", detail::excerpt(name), "\"");
     const std::string where = where_ + ": array \"" + detail::excerpt(name) + "\"";
-    const auto [buffer, bytes] = zip_->extract(where, found->second);
-    return detail::parse_npy(where, {reinterpret_cast<const char*>(buffer.data()), bytes}, &buffer);
+    return detail::unpack_array(where, *zip_, found->second, limits_);
   }
 
   bool contains(std::string_view name) const { return members_.contains(name); }
@@ -69,20 +100,24 @@ class Npz {
 
  private:
   std::string where_;
+  NpzLimits limits_;
   std::shared_ptr<detail::ZipReader> zip_;
   std::vector<std::string> names_;
   std::map<std::string, unsigned, std::less<>> members_;
 };
 
-inline Npz load_npz(const std::filesystem::path& path) {
+inline Npz load_npz(const std::filesystem::path& path, const NpzLimits& limits = {}) {
   const std::string where = detail::file_context("load_npz", path);
-  return {where, detail::map_file(where, path)};
+  return {where, detail::map_file(where, path), limits};
 }
 
 /// Replaces the file atomically: `save_npz(path, {{"x", x}, {"y", y}})`. Unlike NumPy, it adds no ".npz" to the path.
 inline void save_npz(const std::filesystem::path& path, const std::vector<NamedTensor>& arrays,
                      const NpzOptions& options = {}) {
   const std::string where = detail::file_context("save_npz", path);
+  if (arrays.size() > detail::zip_member_limit) {
+    detail::fail(where, "there are ", arrays.size(), " arrays, and the limit is ", detail::zip_member_limit);
+  }
   std::set<std::string_view> names;
   std::vector<std::string> headers;
   std::size_t bytes = 0;
@@ -119,3 +154,6 @@ void save_npz(const std::filesystem::path& path, const Pairs& pairs, const NpzOp
 
 }  // namespace WEFT_ISA
 }  // namespace weft
+
+#pragma pop_macro("max")
+#pragma pop_macro("min")

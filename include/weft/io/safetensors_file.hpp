@@ -173,6 +173,7 @@ inline std::string safetensors_header_text(std::string_view where, const std::ve
   if (header.size() > safetensors_header_limit) {
     fail(where, "the header would have ", header.size(), " bytes, and the limit is ", safetensors_header_limit);
   }
+  check_json_limits(where, "the header", header, safetensors_json_limits);
   return header;
 }
 

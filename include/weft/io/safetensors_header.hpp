@@ -13,13 +13,14 @@
 #include "weft/core/dims.hpp"
 #include "weft/core/dtype.hpp"
 #include "weft/io/file.hpp"
+#include "weft/io/json_limits.hpp"
 
 // The JSON header of a safetensors file: https://github.com/huggingface/safetensors#format
 
 namespace weft::detail::inline WEFT_ISA {
 
 inline constexpr std::size_t safetensors_header_limit = 100'000'000;  // the reference implementation's
-inline constexpr std::size_t safetensors_nesting_limit = 64;
+inline constexpr JsonLimits safetensors_json_limits = {.nesting = 64, .items = 250'000};
 inline constexpr std::string_view safetensors_metadata_key = "__metadata__";
 
 /// In the order of DType.
@@ -60,8 +61,7 @@ class SafetensorsHeader {
   std::map<std::string, std::string> metadata;
 
   SafetensorsHeader(std::string_view where, std::string_view text) : where_(where) {
-    // The parser would take a zero byte for the end of the text.
-    if (text.find('\0') != std::string_view::npos) fail(where_, "the header is not valid JSON: it has a zero byte");
+    check_json_limits(where, "the header", text, safetensors_json_limits);
     nlohmann::json::sax_parse(text.begin(), text.end(), this);
   }
 
@@ -138,8 +138,8 @@ class SafetensorsHeader {
   }
 
   bool descend() {
-    if (++depth_ <= safetensors_nesting_limit) return true;
-    fail(where_, "the header nests deeper than ", safetensors_nesting_limit, " levels");
+    ++depth_;
+    return true;
   }
 
   /// For a value that the format does not expect here. Only a field that it does not define may hold anything.

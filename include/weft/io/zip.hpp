@@ -6,9 +6,11 @@
 #endif
 #include <miniz.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <span>
 #include <string>
@@ -22,6 +24,8 @@
 // The only code that names miniz.
 
 namespace weft::detail::inline WEFT_ISA {
+
+inline constexpr std::size_t zip_member_limit = 250'000;
 
 /// Ends a reader or a writer at the end of its scope.
 struct ZipArchive : mz_zip_archive {
@@ -41,13 +45,8 @@ class ZipReader {
       fail(where,
            bytes.starts_with("PK") ? "a truncated or damaged zip archive: " : "not a zip archive: ", zip_.last_error());
     }
-    // Members that share their bytes would let a small file unpack to any size.
-    std::uint64_t room = bytes.size();
-    for (unsigned member = 0; member < size(); ++member) {
-      const std::uint64_t packed = status(where, member).m_comp_size;
-      if (packed > room) fail(where, "damaged: its members overlap or pass its end");
-      room -= packed;
-    }
+    if (size() > zip_member_limit) fail(where, "it has ", size(), " members, and the limit is ", zip_member_limit);
+    check_places(where);
   }
 
   unsigned size() const { return zip_.m_total_files; }
@@ -59,8 +58,12 @@ class ZipReader {
     return text;
   }
 
-  /// A member's bytes, checked against its CRC, at the start of a buffer of their own.
-  std::pair<Buffer, std::size_t> extract(std::string_view where, unsigned member) {
+  struct Sizes {
+    std::uint64_t packed, unpacked;
+  };
+
+  /// As the directory gives them. Refuses a member that cannot be unpacked.
+  Sizes sizes(std::string_view where, unsigned member) {
     const std::lock_guard<std::mutex> lock(mutex_);
     const mz_zip_archive_file_stat found = status(where, member);
     if (found.m_is_encrypted) fail(where, "it is encrypted");
@@ -70,16 +73,34 @@ class ZipReader {
     if (found.m_method == 0 ? bytes != found.m_comp_size : bytes / deflate_ratio_limit > found.m_comp_size) {
       fail(where, "damaged: ", found.m_comp_size, " bytes cannot unpack to ", bytes);
     }
+    if (!std::in_range<std::ptrdiff_t>(bytes)) fail(where, "its ", bytes, " bytes are too many for this machine");
+    return {found.m_comp_size, bytes};
+  }
+
+  /// Up to `count` of a member's first bytes, unchecked.
+  std::string head(unsigned member, std::size_t count) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    std::string bytes(count, '\0');
+    mz_zip_reader_extract_iter_state* const reading = mz_zip_reader_extract_iter_new(&zip_, member, 0);
+    bytes.resize(mz_zip_reader_extract_iter_read(reading, bytes.data(), count));
+    mz_zip_reader_extract_iter_free(reading);
+    return bytes;
+  }
+
+  /// A member's bytes, checked against its CRC, at the start of a buffer of their own.
+  Buffer extract(std::string_view where, unsigned member, Sizes sizes) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    const auto bytes = static_cast<std::size_t>(sizes.unpacked);
     // A size far above the file's own gets no memory until a dry run has borne it out.
     const auto discard = [](void*, mz_uint64, const void*, std::size_t count) { return count; };
-    if (bytes / 4 > found.m_comp_size && !mz_zip_reader_extract_to_callback(&zip_, member, discard, nullptr, 0)) {
+    if (bytes / 4 > sizes.packed && !mz_zip_reader_extract_to_callback(&zip_, member, discard, nullptr, 0)) {
       fail(where, "damaged: ", zip_.last_error());
     }
     Buffer buffer = Buffer::with_bytes(bytes);
     if (!mz_zip_reader_extract_to_mem(&zip_, member, buffer.data(), bytes, 0)) {
       fail(where, "damaged: ", zip_.last_error());
     }
-    return {std::move(buffer), bytes};
+    return buffer;
   }
 
  private:
@@ -90,6 +111,21 @@ class ZipReader {
     mz_zip_archive_file_stat found = {};
     if (!mz_zip_reader_file_stat(&zip_, member, &found)) fail(where, "damaged: ", zip_.last_error());
     return found;
+  }
+
+  /// Members that share their bytes would let a small file unpack to any size.
+  void check_places(std::string_view where) {
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> places;
+    for (unsigned member = 0; member < size(); ++member) {
+      const mz_zip_archive_file_stat found = status(where, member);
+      places.emplace_back(found.m_local_header_ofs, found.m_comp_size);
+    }
+    std::sort(places.begin(), places.end(), std::greater<>());
+    std::uint64_t end = file_.contents.size();
+    for (const auto& [start, packed] : places) {
+      if (start >= end || packed > end - start) fail(where, "damaged: its members overlap or pass its end");
+      end = start;
+    }
   }
 
   MappedFile file_;

@@ -23,7 +23,7 @@ using KnownIntegers = std::vector<std::optional<Index>>;
 /// single elements too: in the shape of a [?, 768] tensor, the 768 stays known through slices, joins and arithmetic.
 class Folder final : public compose::Builder {
  public:
-  using Builder::Builder;
+  Folder(Graph& built, std::size_t most_nodes) : Builder(built), most_nodes_(most_nodes) {}
 
   /// Given to the nodes that are added.
   std::string_view name;
@@ -47,6 +47,7 @@ class Folder final : public compose::Builder {
   static std::optional<Partial> mapped(const GraphNode& node, const std::vector<Partial>& operands);
   static AnyConstant evaluated(const GraphNode& node, const std::vector<Partial>& operands);
 
+  std::size_t most_nodes_;
   std::unordered_map<ValueId, Partial> partials_;
 };
 

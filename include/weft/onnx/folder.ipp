@@ -14,7 +14,6 @@ namespace folding {
 
 /// Shapes, axes and pads are far shorter. Larger constants are left to the optimiser, so a load allocates little.
 inline constexpr Index most_elements = 256;
-inline constexpr std::size_t most_nodes = 1'000'000;
 inline constexpr std::size_t longest_name = 1024;
 
 inline bool is_short(const ValueType& type) { return type.is_static() && type.shape.product() <= most_elements; }
@@ -45,7 +44,7 @@ AnyConstant constant_of(const Integers& values, const ValueType& type) {
 bool Folder::Partial::is_complete() const { return std::find(known.begin(), known.end(), false) == known.end(); }
 
 Value Folder::add(GraphNode node) {
-  if (graph.size() > folding::most_nodes) refuse("the model needs more than ", folding::most_nodes, " nodes");
+  if (graph.size() > most_nodes_) refuse("the model needs more than ", most_nodes_, " nodes");
   if (name.size() <= folding::longest_name) node.name = name;
   const auto first = static_cast<ValueId>(graph.size());
   const ValueId result = graph.add(std::move(node));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/onnx/call.ipp"
+#include "weft/onnx/census.ipp"
 #include "weft/onnx/extents.ipp"
 #include "weft/onnx/folder.ipp"
 #include "weft/onnx/importer.ipp"

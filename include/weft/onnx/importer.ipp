@@ -32,6 +32,13 @@ struct Frame {
   std::unordered_map<std::string_view, const AttributeMessage*> attributes = {};
 };
 
+/// It follows the file's size, so that a small file cannot ask for much memory.
+inline std::size_t most_lowered_nodes(const ModelMessage& model) {
+  std::size_t most = 200'000 + model.tensors.size();
+  for (const GraphMessage& graph : model.graphs) most += 8 * graph.nodes.size();
+  return most;
+}
+
 class Importer {
  public:
   Importer(const ModelMessage& model, TensorStore& store) : model_(model), store_(store) {}
@@ -270,7 +277,7 @@ class Importer {
   const ModelMessage& model_;
   TensorStore& store_;
   Graph graph_;
-  Folder folder_{graph_};
+  Folder folder_{graph_, most_lowered_nodes(model_)};
   Findings findings_;
   std::deque<Frame> frames_;
   std::unordered_map<const void*, ValueId> constants_;

@@ -95,6 +95,11 @@ struct ModelMessage {
 
 ModelMessage parse_model(std::string_view file);
 
+/// The first step of `parse_model`. It refuses a file of too many messages, and allocates nothing.
+void check_counts(std::string_view file);
+/// Refuses a function or subgraph that lies within too many others.
+void check_depth(Index depth);
+
 /// The elements of a tensor that keeps them in a typed field, as raw data would hold them.
 std::string typed_bytes(const TensorMessage& tensor, DType type);
 

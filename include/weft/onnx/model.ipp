@@ -34,10 +34,16 @@ inline std::string_view domain(pbf_reader& in) {
   return name == "ai.onnx" ? "" : name;
 }
 
+/// A longer shape is cut, since it is refused in any case.
+inline constexpr std::size_t most_extents = 64;
+
 /// A repeated field may be packed or not.
-inline void append_integers(pbf_reader& in, Integers& list) {
-  if (in.wire_type() == Wire::varint) return list.push_back(in.get_int64());
-  for (const Index value : in.get_packed_int64()) list.push_back(value);
+inline void append_integers(pbf_reader& in, Integers& list, std::size_t most = SIZE_MAX) {
+  const auto add = [&](Index value) {
+    if (list.size() < most) list.push_back(value);
+  };
+  if (in.wire_type() == Wire::varint) return add(in.get_int64());
+  for (const Index value : in.get_packed_int64()) add(value);
 }
 
 // clang-format off
@@ -58,7 +64,7 @@ inline TensorMessage tensor(std::string_view message) {
   result.message = message;
   for (pbf_reader in = reader_of(message); in.next();) {
     switch (in.tag_and_type()) {
-      case number(1): case bytes(1): append_integers(in, result.shape); break;
+      case number(1): case bytes(1): append_integers(in, result.shape, most_extents); break;
       case number(2): result.element_type = in.get_int64(); break;
       case bytes(3): result.is_sparse_or_segmented = true; in.skip(); break;
       case bytes(8): result.name = text(in); break;
@@ -79,7 +85,7 @@ inline TensorMessage sparse_tensor(pbf_reader in) {
 
 inline Integers shape(pbf_reader in) {
   Integers extents;
-  while (in.next(1, Wire::length_delimited)) {
+  while (extents.size() < most_extents && in.next(1, Wire::length_delimited)) {
     pbf_reader extent = in.get_message();
     // Some exporters write -1 for a symbolic extent.
     extents.push_back(extent.next(1, Wire::varint) ? greater(extent.get_int64(), dyn) : dyn);
@@ -318,7 +324,10 @@ auto checked(const Read& read) {
 
 ModelMessage parse_model(std::string_view file) {
   if (file.starts_with("version https://git-lfs")) refuse("the file is a Git LFS pointer; fetch it with git lfs pull");
-  return wire::checked([&] { return wire::Parser().parse(file); });
+  return wire::checked([&] {
+    check_counts(file);
+    return wire::Parser().parse(file);
+  });
 }
 
 std::string typed_bytes(const TensorMessage& tensor, DType type) {

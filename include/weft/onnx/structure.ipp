@@ -119,6 +119,11 @@ inline Names sort_graph(const ModelMessage& model, GraphMessage& graph, const st
 
 }  // namespace structure
 
+void check_depth(Index depth) {
+  using structure::deepest_nesting;
+  if (depth > deepest_nesting) refuse("functions and subgraphs nest more than ", deepest_nesting, " deep");
+}
+
 void check_nesting(const ModelMessage& model) {
   using namespace structure;
   std::vector<Places> entered(model.graphs.size());
@@ -140,7 +145,7 @@ void check_nesting(const ModelMessage& model) {
       sizes[place] += sizes[inner];
       depths[place] = greater(depths[place], depths[inner] + 1);
       if (sizes[place] > limit) refuse("inlining the functions would add more than ", most_inlined_nodes, " nodes");
-      if (depths[place] > deepest_nesting) refuse("functions and subgraphs nest more than ", deepest_nesting, " deep");
+      check_depth(depths[place]);
     }
   }
 }

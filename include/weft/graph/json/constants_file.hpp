@@ -24,8 +24,6 @@ inline constexpr const char* id_key = "weft_constants_id";
 inline constexpr std::size_t id_length = 16;
 inline constexpr std::string_view constants_suffix = ".safetensors";
 
-inline fs::path folder_of(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
-
 inline std::string constants_prefix(const fs::path& json) {
   std::string stem = json.stem().string();
   if (stem.size() > 200) stem = "model";  // file systems allow 255 bytes
@@ -40,12 +38,6 @@ inline std::string head_of(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary);
   head.resize(static_cast<std::size_t>(stream.read(head.data(), std::ssize(head)).gcount()));
   return head;
-}
-
-/// Orders a rename before whatever follows, should the power fail. Not every file system can.
-inline void flush_folder(const fs::path& folder) {
-  const Descriptor opened(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
-  if (opened.number >= 0) ::fsync(opened.number);
 }
 
 /// The file for a graph's constants, which is removed again unless it is kept or was there before.
@@ -67,11 +59,8 @@ class NewConstants {
       parts[0] = prefix;
       std::error_code unreadable;
       if (!fs::exists(fs::symlink_status(folder / name, unreadable))) {
-        AtomicFile file(where, json, name);
-        for (const std::string_view part : parts) file.append(part);
-        file.commit();
-        created_ = folder / name;
-        flush_folder(folder);
+        file_.emplace(where, json, name);
+        for (const std::string_view part : parts) file_->append(part);
         return;
       }
       if (holds(where, folder / name, parts)) return;
@@ -80,7 +69,16 @@ class NewConstants {
   NewConstants(const NewConstants&) = delete;
   NewConstants& operator=(const NewConstants&) = delete;
   ~NewConstants() {
-    if (!created_.empty()) ::unlink(created_.c_str());
+    std::error_code ignored;
+    if (!created_.empty()) fs::remove(created_, ignored);
+  }
+
+  /// Gives the file its name.
+  void commit() {
+    if (!file_) return;
+    file_->commit();
+    created_ = file_->destination();
+    flush_folder(folder_of(created_));
   }
 
   void keep() { created_.clear(); }
@@ -99,6 +97,7 @@ class NewConstants {
     return rest.empty();
   }
 
+  std::optional<AtomicFile> file_;
   fs::path created_;
 };
 

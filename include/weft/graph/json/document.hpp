@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "weft/io/file.hpp"
+#include "weft/io/json_limits.hpp"
 
 namespace weft::detail::graph_json {
 
@@ -21,22 +22,21 @@ inline constexpr std::string_view code_prefix = "ml::";
 inline constexpr std::string_view input_code = "ml::Input", constant_code = "ml::Const";
 
 inline constexpr std::size_t size_limit = std::size_t{256} << 20U;
-inline constexpr std::size_t nesting_limit = 16;
+inline constexpr JsonLimits json_limits = {.nesting = 16, .items = 2'000'000};
 
-inline void check_size(std::string_view where, std::size_t bytes) {
-  if (bytes > size_limit) fail(where, "the JSON has ", bytes, " bytes, and the limit is ", size_limit);
+inline void check_limits(std::string_view where, std::string_view text) {
+  if (text.size() > size_limit) fail(where, "the JSON has ", text.size(), " bytes, and the limit is ", size_limit);
+  check_json_limits(where, "the file", text, json_limits);
 }
 
-/// Takes nlohmann/json's events. Its own tree builder would hide repeated keys, and nests without limit.
+/// Takes nlohmann/json's events. Its own tree builder would hide repeated keys.
 class Document {
  public:
   Json root;
 
   Document(std::string_view where, std::string_view text) : where_(where) {
-    check_size(where, text.size());
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) fail(where, "it is UTF-16; save it as UTF-8");
-    // The parser would take a zero byte for the end of the text.
-    if (text.find('\0') != std::string_view::npos) fail(where, "not valid JSON: it has a zero byte");
+    check_limits(where, text);
     Json::sax_parse(text.begin(), text.end(), this);
   }
 
@@ -74,7 +74,6 @@ class Document {
   }
 
   bool open(Json empty) {
-    if (open_.size() == nesting_limit) fail(where_, "the JSON nests deeper than ", nesting_limit, " levels");
     open_.push_back(&(next() = std::move(empty)));
     return true;
   }

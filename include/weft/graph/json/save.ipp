@@ -109,14 +109,17 @@ void save_json(const std::filesystem::path& path, const Graph& graph) {
     constants.emplace(where, json, std::move(table.entries));
     head += "  \"constants\": " + Line().add("file", encoded(constants->name)).add("id", constants->id).text() + ",\n";
   }
-  check_size(where, head.size() + body.size());
-  json.append(head);
-  json.append(body);
+  const std::string text = head + body;
+  check_limits(where, text);
+  json.append(text);
+  json.flush();
 
+  // Only now, with all else done, so that a process that is killed seldom leaves constants that nothing names.
   const std::string old_head = head_of(json.destination());
+  if (constants) constants->commit();
   json.commit();
   if (constants) constants->keep();
-  flush_folder(folder_of(json.destination()));
+  detail::flush_folder(detail::folder_of(json.destination()));
   remove_superseded_constants(json.destination(), old_head);
 }
 
