@@ -1,4 +1,4 @@
-"""./dev conformance: compares every operator with PyTorch or NumPy, and runs ONNX's node tests.
+"""./dev conformance: compares every operator with PyTorch or NumPy, runs ONNX's node tests, and exchanges files.
 
 tests/conformance/README.md says how.
 """
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="REGEX",
         help="spend the cases on the entries that match; one reads sum.axis(float32:3) or onnx.test_abs",
     )
-    parser.add_argument("--only", choices=["operators", "onnx"], help="run one of the two parts")
+    parser.add_argument("--only", choices=["operators", "onnx", "files"], help="run one of the parts")
     parser.add_argument("--refusals", action="store_true", help="list the ONNX tests that are refused, and why")
 
 
@@ -29,25 +29,24 @@ def run(args: argparse.Namespace) -> int:
     folder = test.configure(unity=True)
     options = [f"--seed={args.seed}", f"--filter={args.filter}"]
 
-    def check(python: Path, module: str, program: str, *more: str) -> int:
-        cmake.build(folder, [program])
-        command = [
-            str(python),
-            "-m",
-            f"weft_dev.{module}",
-            *options,
-            *more,
-            str(folder / "tests/conformance" / program),
-        ]
+    def check(python: Path, module: str, target: str, program: str, *arguments: str) -> int:
+        cmake.build(folder, [target])
+        command = [str(python), "-m", f"weft_dev.{module}", *arguments, str(folder / program)]
         return subprocess.run(command, cwd=shell.ROOT / "tools", check=False).returncode
+
+    def check_with_runner(python: Path, module: str, runner: str, *more: str) -> int:
+        return check(python, module, runner, f"tests/conformance/{runner}", *options, *more)
 
     only = args.only or ("onnx" if "onnx" in args.filter else "operators" if args.filter else None)
     statuses = []
-    if only != "onnx":
-        statuses.append(check(deps.torch_python(), "conformance_check", "conformance_runner", f"--cases={args.cases}"))
-    if only != "operators":
+    if only in (None, "operators"):
+        cases = f"--cases={args.cases}"
+        statuses.append(check_with_runner(deps.torch_python(), "conformance_check", "conformance_runner", cases))
+    if only in (None, "onnx"):
         listing = ["--refusals"] if args.refusals else []
-        statuses.append(check(deps.onnxruntime_python(), "conformance_onnx", "onnx_runner", *listing))
+        statuses.append(check_with_runner(deps.onnxruntime_python(), "conformance_onnx", "onnx_runner", *listing))
+    if only in (None, "files"):
+        statuses.append(check(deps.torch_python(), "conformance_files", "weft_command", "src/cli/weft"))
     return int(any(statuses))
 
 
