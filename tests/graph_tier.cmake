@@ -17,6 +17,11 @@ if(WEFT_TEST_SANITIZE)
   return()
 endif()
 
+# Only so that clang-tidy sees them; ./dev fuzz builds them.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(fuzz_sources PRIVATE weft::io weft::npz protozero::protozero weft_warnings)
+
 weft_add_test_program(compiled.implementation SOURCES compiled/implementation.cpp
                       LIBRARIES weft::io protozero::protozero weft_warnings)
 target_compile_options(compiled.implementation PRIVATE -O0)
