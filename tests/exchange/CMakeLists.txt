@@ -3,6 +3,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(weft_exchange LANGUAGES CXX)
 enable_testing()
+option(WEFT_TEST_UNITY "Compile the adapters' tests together" ON)
 
 cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../..")
 add_subdirectory("${root}" weft)
@@ -15,7 +16,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter)
 find_program(WEFT_GDB gdb REQUIRED)
 
 add_library(options INTERFACE)
-target_compile_options(options INTERFACE ${WEFT_NATIVE_FLAG} -Wconversion -Wshadow)
+target_compile_options(options INTERFACE ${WEFT_NATIVE_FLAG} -Wconversion -Wno-sign-conversion -Wshadow)
 target_link_libraries(options INTERFACE weft::weft weft_warnings dlpack::dlpack Eigen3::Eigen std::mdspan TBB::tbb)
 
 # The code of docs/exchange.md.
@@ -33,14 +34,16 @@ add_executable(adapters ${sources} ../main.cpp)
 target_include_directories(adapters PRIVATE ..)
 target_link_libraries(adapters PRIVATE options doctest::doctest)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_target_properties(adapters PROPERTIES UNITY_BUILD ON)
+set_target_properties(adapters PROPERTIES UNITY_BUILD ${WEFT_TEST_UNITY})
 add_test(NAME exchange.adapters COMMAND adapters)
 
 # Misuse that only these libraries can show. The rest is in tests/compile_fail.
 set(header "${CMAKE_CURRENT_BINARY_DIR}/precompiled.hpp")
 file(CONFIGURE OUTPUT "${header}" CONTENT
      "#include <weft/io/dlpack.hpp>\n#include <weft/io/eigen.hpp>\n#include <weft/io/mdspan.hpp>\n")
-set(flags -std=c++20 "-I$<JOIN:$<TARGET_PROPERTY:manual,INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
+# g++ 12 drops the diagnostic pragmas of a precompiled header, and Eigen needs this one.
+set(flags -std=c++20 -Wno-ignored-attributes
+    "-I$<JOIN:$<TARGET_PROPERTY:manual,INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
 add_test(NAME exchange.precompile COMMAND_EXPAND_LISTS
          COMMAND "${CMAKE_CXX_COMPILER}" ${flags} -x c++-header "${header}" -o "${header}.gch")
 set_tests_properties(exchange.precompile PROPERTIES FIXTURES_SETUP precompiled_header)

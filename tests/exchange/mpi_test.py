@@ -8,15 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-# Shared memory only, for MPICH and for Open MPI, which must also be told that root is welcome.
-SETTINGS = {
-    "MPIR_CVAR_CH4_NETMOD": "ucx",
-    "UCX_TLS": "self,sm",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-}
+# These keep MPICH to shared memory.
+SETTINGS = {"MPIR_CVAR_CH4_NETMOD": "ucx", "UCX_TLS": "self,sm"}
 
 
 class Covariance(unittest.TestCase):

@@ -21,10 +21,11 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def configure(name: str = "exchange") -> Path:
+def configure(name: str = "exchange", *, unity: bool = True) -> Path:
     """Configures build/NAME. Without conda, CMake looks for the machine's own copies of the libraries."""
     prefixes = deps.header_libraries("xsimd", "doctest")
     options: dict[str, str | Path] = {"Python_EXECUTABLE": deps.torch_python()}
+    options["WEFT_TEST_UNITY"] = "ON" if unity else "OFF"
     if libraries := deps.conda_prefix("exchange", PACKAGES, with_dependencies=False):
         prefixes.append(libraries)
     if mpi := deps.conda_prefix("mpich", MPI):

@@ -12,7 +12,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from weft_dev import bench, cmake, deps, formatting, shell, unity
+from weft_dev import bench, cmake, deps, exchange, formatting, shell, unity
 
 _FINDING_START = re.compile(r"^(?=\S+:\d+:\d+: error: )", re.M)
 # clang 14 rejects two valid definitions in this header of xtensor, and goes on to analyse the rest.
@@ -20,7 +20,8 @@ _CLANG_FAULT = re.compile(r"\S+/xstrided_view_base\.hpp:\d+:\d+: error: ")
 
 
 def check() -> None:
-    database, sources = _write_database(_commands([_configure(), bench.configure()]))
+    folders = [_configure(), bench.configure(), exchange.configure("lint-exchange", unity=False)]
+    database, sources = _write_database(_commands(folders))
     command: list[str | Path] = [deps.clang_tool("clang-tidy"), "--quiet", "-p", database]
     # The commands were written for g++: clang lacks some of its warnings, and would need an omp.h of its own.
     command += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-fno-openmp"]
