@@ -4,25 +4,40 @@
 // no two of them may define a function under the same symbol: free functions live in the inline namespace WEFT_ISA,
 // and the members of types that cross files are WEFT_INLINE or WEFT_TAGGED.
 
-#if defined(__AVX512F__) && defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
-#define WEFT_ISA avx512
+// WebAssembly comes first, because Emscripten can imitate the macros of x86.
+#if defined(__wasm_simd128__)
+#define WEFT_ISA_NAME wasm_simd128
+#elif defined(__wasm__)
+#define WEFT_ISA_NAME wasm_scalar
+#elif defined(__AVX512F__) && defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
+#define WEFT_ISA_NAME avx512
 #define WEFT_VECTOR_BYTES 64
 #elif defined(__AVX2__) && defined(__FMA__)
-#define WEFT_ISA avx2
+#define WEFT_ISA_NAME avx2
 #define WEFT_VECTOR_BYTES 32
 #elif defined(__AVX2__)
-#define WEFT_ISA avx2_without_fma
+#define WEFT_ISA_NAME avx2_without_fma
 #define WEFT_VECTOR_BYTES 32
 #elif defined(__AVX__)
-#define WEFT_ISA avx
+#define WEFT_ISA_NAME avx
 #elif defined(__SSE4_1__)
-#define WEFT_ISA sse4
+#define WEFT_ISA_NAME sse4
 #elif defined(__SSE2__)
-#define WEFT_ISA sse2
+#define WEFT_ISA_NAME sse2
 #elif defined(__aarch64__)
-#define WEFT_ISA neon
+#define WEFT_ISA_NAME neon
 #else
-#error "weft needs x86 with SSE2, or AArch64"
+#error "weft needs x86 with SSE2, AArch64 or WebAssembly"
+#endif
+
+// A file without -ffast-math must not get a copy that was compiled to ignore NaN either.
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || __FINITE_MATH_ONLY__
+#define WEFT_FAST_MATH
+#define WEFT_PASTE(first, second) first##second
+#define WEFT_JOIN(first, second) WEFT_PASTE(first, second)
+#define WEFT_ISA WEFT_JOIN(WEFT_ISA_NAME, _fast_math)
+#else
+#define WEFT_ISA WEFT_ISA_NAME
 #endif
 
 #ifndef WEFT_VECTOR_BYTES
@@ -69,7 +84,7 @@
 namespace weft::inline WEFT_ISA {
 
 /// The instruction set that this file's weft code is compiled for.
-inline constexpr const char* instruction_set = WEFT_STRING(WEFT_ISA);
+inline constexpr const char* instruction_set = WEFT_STRING(WEFT_ISA_NAME);
 
 }  // namespace weft::inline WEFT_ISA
 

@@ -10,12 +10,10 @@
 
 namespace weft::simd::inline WEFT_ISA {
 
-template <class T>
-using Batch = xsimd::make_sized_batch_t<T, lanes<T>>;
-
 /// Asking is only safe with batches that exist, and of one type, since all must have the same number of lanes.
 template <class Function, class Result, class... Arguments>
-concept TakesBatches = std::same_as<Stored<Result>, Result> &&(std::same_as<Arguments, Result>&&...) &&
+concept TakesBatches = has_vector_registers && std::same_as<Stored<Result>, Result> &&
+                       (std::same_as<Arguments, Result>&&...) &&
                        std::is_invocable_r_v<Batch<Result>, const Function&, Batch<Arguments>...>;
 
 /// The lanes past `count` repeat the first, so the function meets no value that the user did not give.

@@ -21,7 +21,7 @@ static_assert(XSIMD_VERSION_MAJOR >= 13, "weft needs xsimd 13 or later");
 
 namespace weft::simd::inline WEFT_ISA {
 
-#ifdef __SSE2__
+#if defined(__SSE2__) && !defined(__wasm__)
 inline constexpr bool is_x86 = true;
 #else
 inline constexpr bool is_x86 = false;
@@ -33,15 +33,28 @@ inline constexpr bool has_fma = true;
 inline constexpr bool has_fma = false;
 #endif
 
-/// Calls `function` on the smallest xsimd batches that hold the packs.
+#ifdef XSIMD_NO_SUPPORTED_ARCHITECTURE
+template <class T, std::size_t N = lanes<T>>
+using Batch = xsimd::batch<T, void>;  // which can be named, but not used
+#else
+template <class T, std::size_t N = lanes<T>>
+using Batch = xsimd::make_sized_batch_t<T, N>;
+#endif
+
+/// Calls `function` on the smallest xsimd batches that hold the packs, or else on each lane.
 template <class Function, class T, std::size_t N, std::same_as<Pack<T, N>>... More>
 WEFT_INLINE Pack<T, N> via_xsimd(Function function, Pack<T, N> first, More... more) {
   constexpr std::size_t count = N * sizeof(T) < 16 ? 16 / sizeof(T) : N;
-  using Batch = xsimd::make_sized_batch_t<T, count>;
-  using Register = typename Batch::register_type;
-  const Batch result = function(Batch(reinterpret_cast<Register>(resize<count>(first).raw)),
-                                Batch(reinterpret_cast<Register>(resize<count>(more).raw))...);
-  return resize<N>(Pack<T, count>{reinterpret_cast<Vector<T, count>>(result.data)});
+  if constexpr (has_vector_registers) {
+    using Wide = Batch<T, count>;
+    using Register = typename Wide::register_type;
+    const Wide result = function(Wide(reinterpret_cast<Register>(resize<count>(first).raw)),
+                                 Wide(reinterpret_cast<Register>(resize<count>(more).raw))...);
+    return resize<N>(Pack<T, count>{reinterpret_cast<Vector<T, count>>(result.data)});
+  } else {
+    for (std::size_t lane = 0; lane < N; ++lane) first.raw[lane] = function(T{first.raw[lane]}, T{more.raw[lane]}...);
+    return first;
+  }
 }
 
 /// `a * b + c`, fused where the processor can.
@@ -61,6 +74,7 @@ WEFT_INLINE Pack<T, N> mul_add(Pack<T, N> a, Pack<T, N> b, Pack<T, N> c) {
 
 template <std::floating_point T, std::size_t N>
 WEFT_INLINE Pack<T, N> sqrt(Pack<T, N> x) {
+  if constexpr (needs_strict_quotients<T>) return {strict_root<T>(x.raw)};
 #ifdef __aarch64__
   if constexpr (sizeof(T) == 4) {  // xsimd's is an estimate
     return via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return decltype(batch)(vsqrtq_f32(batch)); }, x);
@@ -258,9 +272,15 @@ inline constexpr bool converts_halves = false;
 /// The number of the first true lane of a whole register, or at least N if there is none.
 template <std::size_t N, std::size_t Bytes>
 WEFT_INLINE Index first_lane(Mask<N, Bytes> mask) {
-  using Batch = xsimd::make_sized_batch_t<SignedOfSize<Bytes>, N>;
-  const Batch truth(reinterpret_cast<typename Batch::register_type>(mask.raw));
-  return std::countr_zero(std::uint64_t{(truth < Batch(0)).mask()});
+  if constexpr (has_vector_registers) {
+    using Truths = Batch<SignedOfSize<Bytes>, N>;
+    const Truths truth(reinterpret_cast<typename Truths::register_type>(mask.raw));
+    return std::countr_zero(std::uint64_t{(truth < Truths(0)).mask()});
+  } else {
+    Index lane = 0;
+    while (lane < Index{N} && mask.raw[lane] == 0) ++lane;
+    return lane;
+  }
 }
 
 /// Starts to bring the cache line at `address` into cache level 1 or 2. The address need not be valid.

@@ -10,6 +10,7 @@
 #include "weft/core/config.hpp"
 #include "weft/core/dims.hpp"
 #include "weft/core/dtype.hpp"
+#include "weft/simd/strict.hpp"
 
 // A loop picks one lane count N, at which its widest type fills a register, and every value in it has N lanes. Narrower
 // types then fill part of a register, which xsimd's batches cannot express, so the lanes are a compiler vector and go
@@ -23,6 +24,13 @@ inline constexpr std::size_t vector_bytes = WEFT_VECTOR_BYTES;
 inline constexpr std::size_t register_count = 32;
 #else
 inline constexpr std::size_t register_count = 16;
+#endif
+
+/// Without them the compiler works lane by lane, and xsimd has no batches.
+#if defined(__wasm__) && !defined(__wasm_simd128__)
+inline constexpr bool has_vector_registers = false;
+#else
+inline constexpr bool has_vector_registers = true;
 #endif
 
 /// How many T fill a register.
@@ -85,15 +93,26 @@ WEFT_INLINE Pack<To, N * sizeof(From) / sizeof(To)> bits_as(Pack<From, N> x) {
 /// Pins a value in a register, hidden from the optimiser, which can then neither fuse nor reorder arithmetic across it.
 template <class T, std::size_t N>
 WEFT_INLINE Pack<T, N> barrier(Pack<T, N> x) {
-  using Scalar = std::conditional_t<sizeof(x) == 4, float, double>;
-  using Register = std::conditional_t<(sizeof(x) < 16), Scalar, Vector<T, N>>;
-  auto held = __builtin_bit_cast(Register, x.raw);
+#ifdef __wasm__
+  if constexpr (sizeof(x) == 16 && has_vector_registers) {
+    asm("" : "+r"(x.raw));
+  } else {
+    for (std::size_t lane = 0; lane < N; ++lane) {
+      T held = x.raw[lane];
+      asm("" : "+r"(held));
+      x.raw[lane] = held;
+    }
+  }
+  return x;
+#else
+  auto held = __builtin_bit_cast(InRegister<Vector<T, N>>, x.raw);
 #ifdef __aarch64__
   asm("" : "+w"(held));
 #else
   asm("" : "+v"(held));
 #endif
   return {__builtin_bit_cast(Vector<T, N>, held)};
+#endif
 }
 
 /// The lanes' type for arithmetic: unsigned in place of signed, whose overflow is undefined.
@@ -102,12 +121,14 @@ using Wrapping = Vector<std::conditional_t<std::integral<T>, UnsignedOfSize<size
 
 template <class T, std::size_t N>
 WEFT_INLINE Pack<T, N> operator+(Pack<T, N> a, Pack<T, N> b) {
+  if constexpr (needs_strict_sums<T>) return barrier(Pack<T, N>{a.raw + b.raw});
   using W = Wrapping<T, N>;
   return {reinterpret_cast<Vector<T, N>>(reinterpret_cast<W>(a.raw) + reinterpret_cast<W>(b.raw))};
 }
 
 template <class T, std::size_t N>
 WEFT_INLINE Pack<T, N> operator-(Pack<T, N> a, Pack<T, N> b) {
+  if constexpr (needs_strict_sums<T>) return barrier(Pack<T, N>{a.raw - b.raw});
   using W = Wrapping<T, N>;
   return {reinterpret_cast<Vector<T, N>>(reinterpret_cast<W>(a.raw) - reinterpret_cast<W>(b.raw))};
 }
@@ -131,6 +152,7 @@ WEFT_INLINE Pack<T, N> operator*(Pack<T, N> a, Pack<T, N> b) {
 /// Integer lanes must neither divide by zero nor overflow.
 template <class T, std::size_t N>
 WEFT_INLINE Pack<T, N> operator/(Pack<T, N> a, Pack<T, N> b) {
+  if constexpr (needs_strict_quotients<T>) return {strict_quotient<T>(a.raw, b.raw)};
   return {a.raw / b.raw};
 }
 

@@ -23,8 +23,9 @@ using PermuteWords = std::conditional_t<sizeof(T) >= 4, Pack<std::uint32_t>, Pac
 /// Word `i` of the result is word `sources[i]` of `x`. Each source is less than the number of words.
 template <class T, std::size_t N>
 WEFT_INLINE Pack<T, N> permute_words(Pack<T, N> x, PermuteWords<T> sources) {
-  const auto swizzle = [](auto words, auto numbers) WEFT_INLINE_LAMBDA { return xsimd::swizzle(words, numbers); };
-  return bits_as<T>(via_xsimd(swizzle, bits_as<typename PermuteWords<T>::Value>(x), sources));
+  // Unqualified, because xsimd declares no swizzle where it has no batches.
+  const auto permute = [](auto words, auto numbers) WEFT_INLINE_LAMBDA { return swizzle(words, numbers); };
+  return bits_as<T>(via_xsimd(permute, bits_as<typename PermuteWords<T>::Value>(x), sources));
 }
 
 }  // namespace weft::simd::inline WEFT_ISA
