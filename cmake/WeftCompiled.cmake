@@ -6,14 +6,16 @@ endif()
 weft_require(nlohmann_json)
 weft_require(protozero)
 # Joining a copy's objects takes GNU ld. Any linker can link the result.
-find_program(WEFT_GNU_LINKER NAMES ${_CMAKE_TOOLCHAIN_PREFIX}ld.bfd ${_CMAKE_TOOLCHAIN_PREFIX}ld REQUIRED)
+cmake_path(GET CMAKE_LINKER PARENT_PATH weft_binutils)
+find_program(WEFT_GNU_LINKER NAMES ${_CMAKE_TOOLCHAIN_PREFIX}ld.bfd ${_CMAKE_TOOLCHAIN_PREFIX}ld HINTS "${weft_binutils}"
+             REQUIRED)
 
 set(weft_sources "${PROJECT_SOURCE_DIR}/src/compiled")
 
 # What every part of the library is compiled with. It is optimised in any build type.
 add_library(weft_compiled_options INTERFACE)
 target_compile_definitions(weft_compiled_options INTERFACE WEFT_COMPILED)
-target_compile_options(weft_compiled_options INTERFACE -O2 -fvisibility-inlines-hidden)
+target_compile_options(weft_compiled_options INTERFACE -O2 -fvisibility-inlines-hidden ${WEFT_LIBRARY_WARNINGS})
 target_link_libraries(weft_compiled_options INTERFACE weft::weft $<TARGET_NAME_IF_EXISTS:weft_warnings>)
 
 # Sets `result` to the implementation files that the glob patterns match, as they are included.
@@ -90,12 +92,18 @@ function(weft_add_instruction_set set flags)
   weft_add_copy(dots ${set} "${flags}" "${weft_sources}/dot_table.cpp")
 endfunction()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+function(weft_add_only_copy flags)
   set_source_files_properties(${weft_choosers} PROPERTIES COMPILE_DEFINITIONS WEFT_ONE_COPY)
-  weft_add_instruction_set(only "$<$<BOOL:${WEFT_COMPILED_NATIVE}>:-mcpu=native>")
+  weft_add_instruction_set(only "${flags}")
+endfunction()
+
+if(WEFT_TEST_SUITE STREQUAL "lean")
+  weft_add_only_copy(${WEFT_TEST_ISA_FLAG})
+  set_source_files_properties(${weft_portable_units} PROPERTIES COMPILE_OPTIONS -O0)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  weft_add_only_copy("$<$<BOOL:${WEFT_COMPILED_NATIVE}>:-mcpu=native>")
 elseif(WEFT_COMPILED_NATIVE)
-  set_source_files_properties(${weft_choosers} PROPERTIES COMPILE_DEFINITIONS WEFT_ONE_COPY)
-  weft_add_instruction_set(only -march=native)
+  weft_add_only_copy(-march=native)
 else()
   # src/compiled/processor.cpp tests for exactly these.
   set(weft_avx2 -march=x86-64 -mavx2 -mfma -mf16c -mbmi -mbmi2)

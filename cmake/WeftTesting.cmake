@@ -12,10 +12,10 @@ endfunction()
 
 # A program and a test of the same name. The label tells `./dev test PATTERN` that there is a target to build.
 function(weft_add_test_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;ARGUMENTS")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
-  weft_add_test(${name} ${name})
+  weft_add_test(${name} ${name} ${arg_ARGUMENTS})
   set_tests_properties(${name} PROPERTIES LABELS program)
 endfunction()
 
@@ -28,6 +28,9 @@ function(weft_join_sources name)
     execute_process(COMMAND "${Python3_EXECUTABLE}" "${script}" "${CMAKE_CURRENT_BINARY_DIR}/unity/${name}" ${ARGN}
                     OUTPUT_VARIABLE units OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
     string(REPLACE "\n" ";" units "${units}")
+    # A joined unit applies these to the library's headers alone.
+    file(GLOB joined "${CMAKE_CURRENT_BINARY_DIR}/unity/${name}.*.cpp")
+    set_property(SOURCE ${joined} PROPERTY COMPILE_OPTIONS ${WEFT_LIBRARY_WARNINGS})
   endif()
   set(units "${units}" PARENT_SCOPE)
 endfunction()
@@ -65,6 +68,8 @@ function(weft_add_test_variant variant)
   add_library(${variant}.options INTERFACE)
   target_compile_options(${variant}.options INTERFACE ${arg_FLAGS})
   target_link_options(${variant}.options INTERFACE ${arg_FLAGS})
+  # clang 19 finds a deprecated call inside libstdc++ 12's stable_sort.
+  target_compile_options(${variant}.options INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
   target_include_directories(${variant}.options INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
   target_link_libraries(${variant}.options INTERFACE weft::io doctest::doctest weft_warnings weft_openmp_if_present)
 

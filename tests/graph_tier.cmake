@@ -22,10 +22,6 @@ file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(fuzz_sources PRIVATE weft::io weft::npz protozero::protozero weft_warnings)
 
-weft_add_test_program(compiled.implementation SOURCES compiled/implementation.cpp
-                      LIBRARIES weft::io protozero::protozero weft_warnings)
-target_compile_options(compiled.implementation PRIVATE -O0)
-
 weft_add_test_program(compiled.run SOURCES compiled/compiled_test.cpp main.cpp
                       LIBRARIES weft::compiled doctest::doctest weft_warnings weft_openmp_if_present)
 target_include_directories(compiled.run PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -35,6 +31,14 @@ add_test(NAME compiled.symbols
          COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DREADELF=${CMAKE_READELF}"
                  "-DLIBRARY=$<TARGET_FILE:weft_compiled>" -P "${PROJECT_SOURCE_DIR}/cmake/ExpectLocalSymbols.cmake")
 set_tests_properties(compiled.symbols PROPERTIES FIXTURES_REQUIRED compiled_program)
+
+if(WEFT_TEST_SUITE STREQUAL "lean")
+  return()
+endif()
+
+weft_add_test_program(compiled.implementation SOURCES compiled/implementation.cpp
+                      LIBRARIES weft::io protozero::protozero weft_warnings)
+target_compile_options(compiled.implementation PRIVATE -O0)
 
 if(WEFT_INSTALL)
   add_test(NAME compiled.installed

@@ -18,6 +18,7 @@ from weft_dev import (
     formatting,
     fuzz,
     lint,
+    matrix,
     test,
     verify,
     zoo,
@@ -27,6 +28,7 @@ from weft_dev.shell import DevError
 VERBS = {
     "build": (build, "build the weft command and the examples into build/bin"),
     "test": (test, "build and run the tests"),
+    "matrix": (matrix, "run the tests with other compilers, instruction sets, systems and flags"),
     "conformance": (conformance, "compare every operator with PyTorch or NumPy, and run ONNX's node tests"),
     "exchange": (exchange, "test the adapters, the Python and MPI examples and the gdb printers"),
     "demo": (demo, "build and run a tour of the library"),

@@ -30,15 +30,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     folder = configure(args.isa, args.compiler, sanitize=args.sanitize, unity=args.pattern is None)
+    build_and_run(folder, args.pattern)
+    return 0
+
+
+def build_and_run(folder: Path, pattern: str | None = None) -> None:
+    """Runs the tests of a configured folder, or those whose names match."""
     ctest: list[str | Path] = [deps.cmake().with_name("ctest"), "--test-dir", folder]
-    if args.pattern is None:
+    if pattern is None:
         cmake.build(folder)
     else:
-        ctest += ["--tests-regex", args.pattern]
+        ctest += ["--tests-regex", pattern]
         if programs := _programs_of(ctest):
             cmake.build(folder, programs)
     shell.run(*ctest, "--parallel", str(shell.JOBS), "--output-on-failure", "--no-tests=error")
-    return 0
 
 
 def configure(
@@ -55,6 +60,7 @@ def configure(
     """
     name = ["test", isa]
     options: dict[str, str | Path] = {"WEFT_BUILD_CLASSIFY": "OFF", "WEFT_TEST_ISA": isa}
+    options["WEFT_TEST_SUITE"] = "whole" if isa == "native" else "kernels"
     options["WEFT_BUILD_EXAMPLES"] = "ON" if examples else "OFF"
     options["WEFT_TEST_UNITY"] = "ON" if unity else "OFF"
     if isa == "neon" and platform.machine() not in ("aarch64", "arm64"):
@@ -73,11 +79,13 @@ def configure(
         name.append("sanitized")
         options["WEFT_TEST_SANITIZE"] = "ON"
         options["WEFT_COMPILED_NATIVE"] = "ON"
-    prefixes = deps.header_libraries(*LIBRARIES)
-    if isa == "native":
-        prefixes += deps.header_libraries(*(name for name in build.COMMAND_LIBRARIES if name not in LIBRARIES))
-        prefixes += deps.openblas()
+    prefixes = all_libraries() if isa == "native" else deps.header_libraries(*LIBRARIES)
     return cmake.configure("-".join(name), prefixes, options)
+
+
+def all_libraries() -> list[Path]:
+    """Prefixes for CMAKE_PREFIX_PATH with all that the whole suite needs."""
+    return deps.header_libraries(*dict.fromkeys([*LIBRARIES, *build.COMMAND_LIBRARIES])) + deps.openblas()
 
 
 def command() -> Path:
