@@ -45,6 +45,9 @@ TEST_CASE("subgraphs that nest without end take no stack") {
 TEST_CASE("a small file cannot lower to many nodes") {
   const Bytes sum = node("Sum", Names(300'000, "x"), {"y"});
   check_cheap(model(input("x", {2}) + sum + output("y")), "needs more than 200008 nodes");
+  const Bytes named = node("Sum", Names(300'000, "x"), {"y"}, nested(3, repeated("n", 1000)));
+  check_cheap(model(input("x", {2}) + named + output("y")), "needs more than 200008 nodes");
+  check_cheap(model(list("x", weft::Integers(256, 1)) + sum + output("y")), "needs more than 200009 nodes");
 }
 
 }  // namespace

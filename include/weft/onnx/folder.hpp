@@ -47,7 +47,7 @@ class Folder final : public compose::Builder {
   static std::optional<Partial> mapped(const GraphNode& node, const std::vector<Partial>& operands);
   static AnyConstant evaluated(const GraphNode& node, const std::vector<Partial>& operands);
 
-  std::size_t most_nodes_;
+  std::size_t most_nodes_, kept_bytes_ = 0;
   std::unordered_map<ValueId, Partial> partials_;
 };
 

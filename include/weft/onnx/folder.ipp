@@ -15,6 +15,8 @@ namespace folding {
 /// Shapes, axes and pads are far shorter. Larger constants are left to the optimiser, so a load allocates little.
 inline constexpr Index most_elements = 256;
 inline constexpr std::size_t longest_name = 1024;
+/// Names and folded values of this size count as one more node.
+inline constexpr std::size_t bytes_of_a_node = 256;
 
 inline bool is_short(const ValueType& type) { return type.is_static() && type.shape.product() <= most_elements; }
 inline std::size_t count_in(const ValueType& type) { return static_cast<std::size_t>(type.shape.product()); }
@@ -44,13 +46,16 @@ AnyConstant constant_of(const Integers& values, const ValueType& type) {
 bool Folder::Partial::is_complete() const { return std::find(known.begin(), known.end(), false) == known.end(); }
 
 Value Folder::add(GraphNode node) {
-  if (graph.size() > most_nodes_) refuse("the model needs more than ", most_nodes_, " nodes");
+  if (graph.size() + kept_bytes_ / folding::bytes_of_a_node > most_nodes_)
+    refuse("the model needs more than ", most_nodes_, " nodes");
   if (name.size() <= folding::longest_name) node.name = name;
   const auto first = static_cast<ValueId>(graph.size());
   const ValueId result = graph.add(std::move(node));
   for (ValueId id = first; id <= result; ++id) {
     std::optional<Partial> partial = work_out(graph[id]);
+    kept_bytes_ += graph[id].name.size();
     if (!partial) continue;
+    kept_bytes_ += partial->values.bytes().size();
     if (id == result && partial->is_complete()) return (*this)[graph.add_constant(partial->values, graph[id].name)];
     partials_.emplace(id, std::move(*partial));
   }
