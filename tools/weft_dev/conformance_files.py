@@ -4,6 +4,7 @@ The weft command runs a model that gives back each input, and also its values as
 the bytes. The model declares each type and shape, so weft refuses an array that it read as another.
 """
 
+import itertools
 import json
 import subprocess
 import sys
@@ -40,7 +41,7 @@ REFUSED = {
 def samples(*types: str) -> Arrays:
     """Random bits, so NaNs and denormals too."""
     random = np.random.default_rng(0)
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for dtype in map(np.dtype, types):
         for shape in SHAPES:
             bits = random.integers(0, 2 if dtype.kind == "b" else 256, np.prod(shape, dtype=int) * dtype.itemsize, "u1")
@@ -115,7 +116,7 @@ def stored_as(array: np.ndarray, byte_order: str, order: str) -> np.ndarray:
 def check_npy(weft: Weft) -> None:
     arrays = samples(*TYPES)
     weft.take(arrays)
-    for major, byte_order, order in [(major, *form) for major in (1, 2, 3) for form in ("<C", "<F", ">C", ">F")]:
+    for major, byte_order, order in itertools.product((1, 2, 3), "<>", "CF"):
         options = []
         for number, (name, array) in enumerate(arrays.items()):
             with (weft.folder / f"{number}.npy").open("wb") as file:

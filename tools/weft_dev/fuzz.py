@@ -39,8 +39,8 @@ def run(args: argparse.Namespace) -> int:
     prefixes = deps.header_libraries("xsimd", "nlohmann_json", "miniz", "protozero")
     folder = cmake.configure("fuzz", prefixes, {"CMAKE_CXX_COMPILER": compiler}, source=shell.ROOT / "tests/fuzz")
     cmake.build(folder, targets + ["json_seeds"] * ("json" in targets))
-    seeds = [deps.onnxruntime_python(), "-m", "weft_dev.fuzz_seeds", folder / "seeds", str(LONGEST_INPUT)]
-    shell.run(*seeds, cwd=shell.ROOT / "tools")
+    python = deps.onnxruntime_python()
+    shell.run(python, "-m", "weft_dev.fuzz_seeds", folder / "seeds", str(LONGEST_INPUT), cwd=shell.ROOT / "tools")
     if "json" in targets:
         write_json_seeds(folder)
     failed = [target for target in targets if not fuzz(folder, target, args.seconds)]
@@ -79,14 +79,15 @@ def fuzz(folder: Path, target: str, seconds: int) -> bool:
         "max_len": LONGEST_INPUT,
         "malloc_limit_mb": 64,
         "timeout": 0,  # The target has its own, in processor time.
+        "report_slow_units": 10**6,
         "print_funcs": 0,
         "print_final_stats": 1,
     }
-    command = [folder / target, *(f"-{name}={value}" for name, value in options.items())]
+    command = [str(folder / target), *(f"-{name}={value}" for name, value in options.items())]
     # Every input is written to a file, and saving flushes, so the working folder is in memory.
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
         finished = subprocess.run(
-            [*command, corpus, folder / "seeds" / target],
+            [*command, str(corpus), str(folder / "seeds" / target)],
             cwd=scratch,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 60)),
             check=False,
