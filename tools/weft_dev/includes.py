@@ -40,7 +40,7 @@ def optional_parts(headers: dict[str, Header]) -> list[str]:
     included = {include.name for header in headers.values() for include in header.own_includes()}
 
     def is_whole(name: str) -> bool:
-        return name not in included or any(include.name == CORE for include in headers[name].own_includes())
+        return name not in included or 'push_macro("min")' in headers[name].text  # As only those for users do.
 
     return [
         name for name in headers if name != CORE and ("/" not in name or (name.startswith("io/") and is_whole(name)))

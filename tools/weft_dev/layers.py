@@ -1,4 +1,4 @@
-"""Checks that includes run one way through the layers of docs/architecture.md, and that libraries stay in their place."""
+"""Checks that includes run one way through the layers, and that each library stays in its place."""
 
 import graphlib
 import re

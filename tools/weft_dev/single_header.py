@@ -1,4 +1,4 @@
-"""Joins weft.hpp and the optional parts into one file, where each header stands once, under the switches that need it."""
+"""Joins weft.hpp and the optional parts into one file. Each header stands once, under the switches that need it."""
 
 import itertools
 import re
