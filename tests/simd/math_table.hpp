@@ -80,7 +80,7 @@ std::vector<Unary<T>> unary_functions() {
       MATH_C_ROW(log, 3),
       MATH_C_ROW(tanh, 3),
       MATH_C_ROW(erf, 3),
-      MATH_ROW(sigmoid, 1 / (1 + std::exp(-x)), 3),
+      MATH_ROW(sigmoid, x < 0 ? std::exp(x) / (1 + std::exp(x)) : 1 / (1 + std::exp(-x)), 3),
       MATH_C_ROW(sin, 3),
       MATH_C_ROW(cos, 3),
       MATH_C_ROW(tan, 4),
@@ -90,7 +90,7 @@ std::vector<Unary<T>> unary_functions() {
       MATH_C_ROW(sinh, 4),
       MATH_C_ROW(cosh, 4),
       MATH_C_ROW(asinh, 4),
-      MATH_C_ROW(acosh, 4),
+      MATH_ROW(acosh, std::acosh(x < 0 ? 0 : x), 4),  // musl has no NaN for some negative numbers
       MATH_C_ROW(atanh, 4),
       MATH_C_ROW(exp2, 4),
       MATH_ROW(exp10, std::pow(W{10}, x), 4),
