@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_DATADIR}/cmake/weft")
 
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/weft" TYPE INCLUDE)
+install(FILES "${PROJECT_SOURCE_DIR}/tools/gdb/weft_printers.py" DESTINATION "${CMAKE_INSTALL_DATADIR}/weft/gdb")
 install(TARGETS weft EXPORT weft INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 set(architecture ARCH_INDEPENDENT)
 if(TARGET weft_compiled)

@@ -43,7 +43,7 @@ target_compile_options(compiled.implementation PRIVATE -O0)
 if(WEFT_INSTALL)
   add_test(NAME compiled.installed
            COMMAND "${CMAKE_COMMAND}" "-DWEFT_BINARY_DIR=${PROJECT_BINARY_DIR}" "-DXSIMD_DIR=${xsimd_DIR}"
-                   "-DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/installed" "-DCOMPILER=${CMAKE_CXX_COMPILER}"
+                   "-DCOMPILER=${CMAKE_CXX_COMPILER}"
                    "-DGENERATOR=${CMAKE_GENERATOR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/packaging/use_installed_library.cmake")
   set_tests_properties(compiled.installed PROPERTIES FIXTURES_REQUIRED compiled_program)
   add_dependencies(compiled.run weft_command)

@@ -7,6 +7,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/steps.cmake")
 # The copy has no tests, examples or benchmarks, so a route that reached for them would fail.
 file(COPY "${WEFT_SOURCE_DIR}/CMakeLists.txt" "${WEFT_SOURCE_DIR}/cmake" "${WEFT_SOURCE_DIR}/include"
      DESTINATION "${scratch}/weft")
+file(COPY "${WEFT_SOURCE_DIR}/tools/gdb" DESTINATION "${scratch}/weft/tools")
 file(COPY "${CMAKE_CURRENT_LIST_DIR}/consumer/" "${WEFT_SOURCE_DIR}/examples/resnet18.hpp"
      DESTINATION "${scratch}/consumer")
 

@@ -34,6 +34,7 @@ class Library:
 LIBRARIES = [
     Library(r"[a-z_]+", ("",)),  # The standard library.
     Library(r"sys/.*|(fcntl|pthread|unistd)\.h", ("core/", "io/")),
+    Library(r"(io|process|share)\.h", ("io/windows.hpp",)),
     Library(r"omp\.h", ("core/parallel.hpp",)),
     Library(r"xsimd/.*|\w*intrin\.h|arm_neon\.h|wasm_simd128\.h", ("simd/",)),
     Library(

@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import time
 
-from weft_dev import cmake, deps, formatting, shell, test, tidy
+from weft_dev import cmake, deps, formatting, layers, shell, test, tidy
 
 
 def _check_python() -> None:
@@ -16,7 +16,13 @@ def _check_headers() -> None:
     cmake.build(test.configure(), ["headers_compile_alone"])
 
 
-CHECKS = {"format": formatting.check, "python": _check_python, "headers": _check_headers, "tidy": tidy.check}
+CHECKS = {
+    "layers": layers.check,
+    "format": formatting.check,
+    "python": _check_python,
+    "headers": _check_headers,
+    "tidy": tidy.check,
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
