@@ -41,11 +41,17 @@ inline constexpr bool has_brain_dot = true;
 inline constexpr bool has_brain_dot = false;
 #endif
 
-#ifdef __SSE2__
+#ifndef __aarch64__
 /// In each word, the sum of the products of its two int16.
 WEFT_INLINE Pack<std::int32_t> pair_products(Pack<Word> a, Pack<Word> b) {
   using Raw = Pack<std::int32_t>::Raw;
-#if WEFT_VECTOR_BYTES == 64
+#if defined(__wasm_simd128__)
+  return {wasm_i32x4_dot_i16x8(reinterpret_cast<Raw>(a.raw), reinterpret_cast<Raw>(b.raw))};
+#elif defined(__wasm__)
+  const auto high = [](auto words)
+                        WEFT_INLINE_LAMBDA { return Pack<std::int32_t>{reinterpret_cast<Raw>(words) >> 16}; };
+  return high(a.raw) * high(b.raw) + high(a.raw << 16U) * high(b.raw << 16U);
+#elif WEFT_VECTOR_BYTES == 64
   return {reinterpret_cast<Raw>(_mm512_madd_epi16(bits_as<long long>(a).raw, bits_as<long long>(b).raw))};
 #elif WEFT_VECTOR_BYTES == 32
   return {reinterpret_cast<Raw>(_mm256_madd_epi16(bits_as<long long>(a).raw, bits_as<long long>(b).raw))};
@@ -67,6 +73,8 @@ WEFT_INLINE Sums add_dots(Sums sums, Words left, Words right) {
     const int16x8_t apart = __builtin_shufflevector(joined, joined, 0, 2, 4, 6, 1, 3, 5, 7);
     return {vmlal_high_laneq_s16(vmlal_laneq_s16(sums.raw, vget_low_s16(apart), pair, 0), apart, pair, 1)};
   }
+#elif defined(__wasm__)
+  return sums + pair_products(left, right);
 #else
   // These are not intrinsics because g++ 12 copies the accumulator around each of those.
   if constexpr (std::same_as<D, BrainDot>) {
@@ -96,7 +104,7 @@ WEFT_INLINE Pack<std::int32_t> add_elements(Pack<std::int32_t> sums, Pack<T> x) 
 /// `sums + x * y` for lanes that fit int16, which x86 multiplies faster than wider ones.
 template <class D, class Sums>
 WEFT_INLINE Sums add_short_products(Sums sums, Sums x, Sums y) {
-#ifdef __aarch64__
+#if defined(__aarch64__) || defined(__wasm__)
   return sums + x * y;
 #else
   const Pack<Word> low = {bits_as<Word>(y).raw & 0xffffU};

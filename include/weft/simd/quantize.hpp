@@ -21,7 +21,7 @@ template <std::size_t N>
 WEFT_INLINE Pack<std::int32_t, N> round_to_storage(Pack<float, N> x, Pack<float, N> zero_point, float low, float high) {
   // Adding the shift rounds. What is too large for that stays too large for the limits.
   constexpr float shift = rounding_shift<float>;
-  const auto shifted = select(is_nan(x), Pack<float, N>{}, x) + splat<float, N>(shift) + zero_point;
+  const auto shifted = barrier(select(is_nan(x), Pack<float, N>{}, x) + splat<float, N>(shift)) + zero_point;
   return bits_as<std::int32_t>(at_most(at_least(shifted, splat<float, N>(shift + low)), splat<float, N>(shift + high)));
 }
 
@@ -48,6 +48,17 @@ class ByteRounder {
       return vqsubq_s16(vqmovn_high_s32(vqmovn_s32(rounded(first)), rounded(first + 1)), least_.raw);
     };
     return vqmovun_high_s16(vqmovun_s16(half(0)), half(2));
+  }
+#elif defined(__wasm__)
+  WEFT_INLINE Bytes above_least(const Pack<float> (&x)[4]) const {
+    const Pack<float> least = like<Pack<float>>(least_.raw[0]);
+    const auto quarter = [&](int at) WEFT_INLINE_LAMBDA {
+      const Pack<float> shifted = barrier(at_most(at_least(x[at], least), most_) + splat(rounding_shift<float>));
+      return convert_integers<std::uint8_t>(bits_as<std::int32_t>(shifted - least));
+    };
+    return shuffle<16, Every<0>>(shuffle<8, Every<0>>(quarter(0), quarter(1)),
+                                 shuffle<8, Every<0>>(quarter(2), quarter(3)))
+        .raw;
   }
 #else
 #if WEFT_VECTOR_BYTES == 64

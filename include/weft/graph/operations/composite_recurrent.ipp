@@ -143,7 +143,7 @@ inline ValueId expand(Graph& graph, const Attributes& attributes, std::span<cons
   std::vector<Value> operands;
   for (const ValueId operand : given) operands.push_back(builder[operand]);
   const auto count = static_cast<std::size_t>(recurrent_cell(attributes.text("cell")).states);
-  std::vector<Value> states(operands.begin() + 2, operands.begin() + 2 + static_cast<Index>(count));
+  std::vector<Value> states(operands.begin() + 2, operands.begin() + 2 + static_cast<std::ptrdiff_t>(count));
   const Index steps = operands[0].extent(0);
   const Value lengths = attributes.flag("has_lengths") ? checked_lengths(operands[2 + count], steps) : Value();
   const Stepper step(attributes, operands[1], operands.size() > (lengths ? 3 : 2) + count ? operands.back() : Value());

@@ -21,7 +21,9 @@ namespace detail::duplicates {
 struct Hash {
   std::size_t value = 0;
 
-  void add(std::size_t number) { value = (value ^ (value >> 29U) ^ number) * 0x9e3779b97f4a7c15U + 1; }
+  void add(std::size_t number) {
+    value = static_cast<std::size_t>((value ^ (value >> 29U) ^ number) * 0x9e3779b97f4a7c15U + 1);
+  }
   void add_bytes(const void* first, std::size_t count) {
     add(std::hash<std::string_view>{}({static_cast<const char*>(first), count}));
   }
