@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 
@@ -38,9 +39,10 @@ void softmax_short_rows(T* out, const T* in, Index rows, Index length) {
   }
 }
 
-/// The sum of `exp(x - peak)` over a dense row. It stores the terms too, unless `powers` is nullptr.
+/// The sum of `exp(x - peak)` over a dense row. It stores the terms too, unless `powers` is nullptr. Meanwhile it
+/// prefetches what lies `ahead` bytes on.
 template <class T, class Powers>
-WEFT_INLINE T sum_of_powers(Powers powers, const T* row, Index length, T peak) {
+WEFT_INLINE T sum_of_powers(Powers powers, const T* row, Index length, T peak, std::uintptr_t ahead = 0) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
   const P peaks = simd::splat(peak);
@@ -48,6 +50,7 @@ WEFT_INLINE T sum_of_powers(Powers powers, const T* row, Index length, T peak) {
   for (Index start = 0; start < length; start += softmax_run * n) {
     P sum{};
     simd::for_each_vector<n>(lesser(softmax_run * n, length - start), [&](Index at, auto count) WEFT_INLINE_LAMBDA {
+      simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(row + start + at) + ahead);
       const P power = simd::exp(simd::keep_first(simd::load<T>(row + start + at, count) - peaks, count, P{}));
       if constexpr (!std::is_null_pointer_v<Powers>) simd::store(powers + start + at, power, count);
       sum = sum + simd::keep_first(power, count, P{});
@@ -65,6 +68,8 @@ void softmax_rows(T* out, const T* in, Index rows, Index length) {
   // Each pass over a row ends in a slow step across lanes. Taking short rows together overlaps those steps.
   constexpr Index most_together = 8;
   const Index together = greater(1, lesser(most_together, 1024 / length));
+  // The exponentials leave the loads idle, so they fetch the next rows.
+  const auto ahead = static_cast<std::uintptr_t>(together * length) * sizeof(T);
   for (Index first = 0; first < rows; first += together, in += together * length, out += together * length) {
     const Index group = lesser(together, rows - first);
     T peaks[most_together];
@@ -72,9 +77,10 @@ void softmax_rows(T* out, const T* in, Index rows, Index length) {
     for (Index row = 0; row < group; ++row) peaks[row] = fold_row<QuickMaxFold>(in + row * length, length);
     for (Index row = 0; row < group; ++row) {
       if constexpr (Log) {
-        scales[row] = simd::log(simd::splat(sum_of_powers(nullptr, in + row * length, length, peaks[row]))).raw[0];
+        scales[row] =
+            simd::log(simd::splat(sum_of_powers(nullptr, in + row * length, length, peaks[row], ahead))).raw[0];
       } else {
-        scales[row] = 1 / sum_of_powers(out + row * length, in + row * length, length, peaks[row]);
+        scales[row] = 1 / sum_of_powers(out + row * length, in + row * length, length, peaks[row], ahead);
       }
     }
     for (Index row = 0; row < group; ++row) {
