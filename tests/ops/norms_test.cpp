@@ -67,6 +67,18 @@ TEST_CASE("layer_norm works in place, and between strided tensors") {
   CHECK(values_of(x) == expected);
 }
 
+TEST_CASE("layer_norm reads and writes rows with gaps between them, in either direction") {
+  for (const Index length : {1, 37, 300, 2100}) {
+    CAPTURE(length);
+    const auto wide = noise({19, length + 5});
+    const auto x = wide(weft::range(weft::none, weft::none, -1), weft::range(2, length + 2));
+    auto out = weft::zeros<float>({19, length + 3});
+    out(weft::whole, weft::range(0, length)) = weft::layer_norm(x, {length});
+    CHECK(values_of(out(weft::whole, weft::range(0, length))) == standardized(values_of(x)));
+    CHECK(weft::all(out(weft::whole, weft::range(length, length + 3)) == 0).item());
+  }
+}
+
 TEST_CASE("layer_norm_statistics keeps the normalised axes as 1") {
   const auto [mean, rstd] = weft::layer_norm_statistics(counting_up({2, 1, 2, 2}), {2, 2}, {.eps = 2.75});
   CHECK(values_of(mean) == shaped({2, 1, 1, 1}, {1.5, 5.5}));

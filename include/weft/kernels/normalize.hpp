@@ -90,15 +90,15 @@ WEFT_INLINE simd::Pack<T> short_row_squares(const ShortRows<T>& rows) {
 }
 
 template <class T>
-WEFT_NOINLINE void normalize_short_rows(T* out, const T* in, Index begin, Index end, const NormPlan<T> plan) {
+WEFT_NOINLINE void normalize_short_rows(Grid<T> out, Grid<const T> in, Index begin, Index end, const NormPlan<T> plan) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
   const Index length = plan.channels * plan.run;
   const T share = 1 / static_cast<T>(length);
-  const auto ahead = static_cast<std::uintptr_t>(n * length) * sizeof(T);
+  const auto ahead = static_cast<std::uintptr_t>(n * in.row_step) * sizeof(T);
   Index group = begin % plan.groups;
   for (Index first = begin; first < end; first += n) {
-    const ShortRows<T> rows = {in + first * length, length, lesser(n, end - first), length};
+    const ShortRows<T> rows = {in.at(first, 0), in.row_step, lesser(n, end - first), length};
     T pivots[n];
     T scales[n];
     T shifts[n];
@@ -108,16 +108,15 @@ WEFT_NOINLINE void normalize_short_rows(T* out, const T* in, Index begin, Index 
     simd::store(scales, scale);
     simd::store(shifts, plan.centred ? -moments.offset * scale : -P{});
     for (Index row = 0; row < rows.count; ++row) {
-      const Index at = (first + row) * length;
-      write_normalized<T>(out + at, in + at, {pivots[row], scales[row], shifts[row], ahead}, plan,
-                          group * plan.channels);
+      write_normalized<T>(out.at(first + row, 0), in.at(first + row, 0), {pivots[row], scales[row], shifts[row], ahead},
+                          plan, group * plan.channels);
       group = group + 1 == plan.groups ? 0 : group + 1;
     }
   }
 }
 
 template <class T>
-WEFT_NOINLINE void normalize_long_rows(T* out, const T* in, Index begin, Index end, const NormPlan<T> plan) {
+WEFT_NOINLINE void normalize_long_rows(Grid<T> out, Grid<const T> in, Index begin, Index end, const NormPlan<T> plan) {
   const Index length = plan.channels * plan.run;
   const T share = 1 / static_cast<T>(length);
   // A row's statistics end in slow steps across lanes. Measuring one row ahead of the writing overlaps those steps.
@@ -125,15 +124,15 @@ WEFT_NOINLINE void normalize_long_rows(T* out, const T* in, Index begin, Index e
   // Rows that would not stay in L1 until then, or that come from memory, are fetched as they are measured instead.
   const auto row_bytes = static_cast<std::uintptr_t>(length) * sizeof(T);
   const bool streams = row_bytes > 8192 || static_cast<std::uintptr_t>(end - begin) * row_bytes > (8U << 20U);
-  const std::uintptr_t ahead = streams ? 0 : 2 * row_bytes;
+  const std::uintptr_t ahead = streams ? 0 : static_cast<std::uintptr_t>(2 * in.row_step) * sizeof(T);
   Index group = begin % plan.groups;
   Standardizer<T> due{};
   for (Index row = begin;; ++row) {
-    const T* values = in + row * length;
-    const T pivot = plan.centred && row < end ? first_pivot(values) : 0;
+    const T* values = in.at(lesser(row, end - 1), 0);
+    const T pivot = plan.centred ? first_pivot(values) : 0;
     const auto lanes = lane_distances(values, row < end ? length : 0, pivot, streams ? stream_ahead : 0);
     if (row > begin) {
-      write_normalized(out + (row - 1) * length, values - length, due, plan, group * plan.channels);
+      write_normalized(out.at(row - 1, 0), in.at(row - 1, 0), due, plan, group * plan.channels);
       group = group + 1 == plan.groups ? 0 : group + 1;
     }
     if (row == end) return;
@@ -151,19 +150,30 @@ const T* dense_elements(Scratch& scratch, const Array& array) {
   return dense_in_order<T>(scratch, array, natural_order(array.rank())).template as<const T>();
 }
 
+/// `array` as a matrix with contiguous rows of `length`. Its data is null if strides cannot express that.
+template <class T>
+Grid<T> as_rows(const Array& array, Index length) {
+  if (array.layout.is_contiguous()) return {array.as<T>(), length, 1};
+  const auto matrix = array.layout.reshape({array.count() / length, length});
+  if (!matrix || matrix->strides[1] != 1) return {};
+  return {array.as<T>(), matrix->strides[0], 1};
+}
+
 /// `out` may be the same elements as `in`, and is not empty.
 template <class T>
 WEFT_NOINLINE void normalize(const Array& out, const Array& in, const NormPlan<T>& plan) {
   Scratch scratch;
-  const T* values = dense_elements<T>(scratch, in);
   const Index count = in.count();
-  const bool direct = out.layout.is_contiguous();
-  T* result = direct ? out.as<T>() : scratch.take<T>(count);
   const Index length = plan.channels * plan.run;
+  Grid<const T> values = as_rows<const T>(in, length);
+  if (values.data == nullptr) values = {dense_elements<T>(scratch, in), length, 1};
+  Grid<T> result = as_rows<T>(out, length);
+  const bool direct = result.data != nullptr;
+  if (!direct) result = {scratch.take<T>(count), length, 1};
   const auto normalize_rows = length <= longest_short_row<T> ? normalize_short_rows<T> : normalize_long_rows<T>;
   parallel_for(count / length, static_cast<double>(count) * 4 / simd::lanes<T>,
                [&](Index begin, Index end) { normalize_rows(result, values, begin, end, plan); });
-  if (!direct) copy<T>(out, array_of(result, out.shape()));
+  if (!direct) copy<T>(out, array_of(result.data, out.shape()));
 }
 
 /// The mean and `inverse_deviation` of each row of `length` elements.
