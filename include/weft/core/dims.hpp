@@ -166,7 +166,7 @@ WEFT_INLINE constexpr bool same_shape(const Shape<Rank>& a, const Shape<Rank>& b
 
 /// The bytes that a shape from outside needs, or an error if it is negative or too large to address.
 WEFT_NOINLINE inline std::size_t checked_bytes(std::string_view where, const Dims& shape, std::size_t element_size) {
-  auto bytes = static_cast<Index>(element_size);
+  auto bytes = static_cast<std::ptrdiff_t>(element_size);
   for (const Index extent : shape) {
     if (extent < 0) fail(where, "shape ", shape, " has a negative extent");
     if (__builtin_mul_overflow(bytes, greater(extent, 1), &bytes)) fail(where, "shape ", shape, " is too large");

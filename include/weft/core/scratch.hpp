@@ -54,6 +54,7 @@ class Scratch {
   /// Uninitialised room for `count` objects, on a cache line.
   template <class T>
   T* take(Index count) {
+    if constexpr (sizeof(std::size_t) < sizeof(Index)) checked_bytes("scratch", {count}, sizeof(T));
     const std::size_t bytes = whole_lines(static_cast<std::size_t>(count) * sizeof(T));
     if (arena_.used + bytes > arena_.capacity) [[unlikely]]
       return reinterpret_cast<T*>(take_from_heap(bytes));

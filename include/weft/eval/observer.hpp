@@ -41,7 +41,7 @@ class UnbackedArrays {
   }
 
  private:
-  std::uintptr_t next_ = std::uintptr_t{1} << 62U;
+  std::uintptr_t next_ = std::uintptr_t{1} << (sizeof(void*) == 8 ? 62U : 31U);
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -42,8 +42,11 @@ constexpr Simplification simplification_for() {
 template <class Op, class... Kinds>
 inline constexpr Simplification simplification_of_kinds = simplification_for<Op, Kinds...>();
 
+// It has a name because g++ 16 crashes on braces in the template below.
+inline constexpr Simplification no_simplification = {};
+
 template <class E>
-inline constexpr Simplification simplification = {};
+inline constexpr Simplification simplification = no_simplification;
 template <class Op, class... Operands>
   requires(Op::kind == OpKind::elementwise)
 inline constexpr Simplification simplification<Node<Op, Operands...>> =
