@@ -82,3 +82,14 @@ TEST_CASE("assignment under a mask") {
   small(small != 2) = 255;
   CHECK(values_of(small) == row({255, 2, 255}));
 }
+
+TEST_CASE("a tensor or slice that is assigned to a View is written through it") {
+  float memory[3] = {};
+  View<float, 1> view(memory, {3});
+  Tensor<float, 2> a = counting_up({2, 3});
+  view = a(1);
+  CHECK(values_of(view) == row({3, 4, 5}));
+  View<float, 2>(memory, {1, 3}) = counting_up({1, 3})();
+  CHECK(values_of(view) == row({0, 1, 2}));
+  static_assert(std::is_assignable_v<View<float, 2>&, Tensor<float, 2>&>);
+}

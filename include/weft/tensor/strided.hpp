@@ -154,6 +154,11 @@ class Strided {
     return *this;
   }
 
+  /// A tensor or slice converts to a View, so without this the copy assignments would match as well as the one above.
+  template <detail::InMemory E>
+    requires(is_view && !std::same_as<E, Strided>)
+  WEFT_INLINE const Strided& operator=(const E& value) { return std::as_const(*this) = value; }
+
   WEFT_TAGGED const Strided& operator=(detail::Braces<Value, (Rank > 0 ? Rank : 1)> values) const requires(Rank > 0) {
     assign(*this, Tensor<Value, Rank, DynamicExtents>(values));
     return *this;
