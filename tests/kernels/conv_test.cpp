@@ -19,6 +19,7 @@ namespace {
 
 using namespace support;
 using weft::ConvAlgorithm;
+using weft::detail::WinogradForm;
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
@@ -158,11 +159,36 @@ std::vector<float> on_line(Slide axis, const std::vector<float>& x, const std::v
   return problem.plain(false);
 }
 
-/// The side of the tiles that constant weights get, or 0 without Winograd's method.
-Index winograd_tile(const Problem<>& problem) {
+WinogradForm chosen_form(const Problem<>& problem) {
   const auto constant = weft::constant(problem.w.view<4>());
   const weft::detail::Array weights = weft::detail::array_of(constant);
-  return weft::detail::winograd_size({weights, 1}, problem.sizes.window(), problem.sizes.images);
+  return weft::detail::winograd_form({weights, 1}, problem.sizes.window(), problem.sizes.images);
+}
+
+/// Whatever the cost model prefers.
+std::vector<float> convolve_as(WinogradForm form, const Problem<>& problem) {
+  using namespace weft::detail;
+  Scratch scratch;
+  const Window window = problem.sizes.window();
+  const Array out = problem.out.array(), weights = problem.w.array();
+  const Target target = target_of<float>(out);
+  conv_winograd(form, output_in_order<float>(scratch, target, window.to_channels_last()),
+                problem.x.array().permute(window.to_channels_last()), Filters(weights, 1), window);
+  return problem.out.take_results();
+}
+
+/// Any taps and stride along the first axis that leave two outputs or more to a transform, in one to three dimensions.
+Sizes random_line_sizes(Random& random) {
+  Sizes sizes = {{{}, random.one_in(2)}, random.between(1, 2), random.among({1, 3, 4, 17})};
+  sizes.filters = random.one_in(6) ? random.between(64, 70) : random.between(9, 33);
+  const Index stride = random.among({1, 2, 2, 3}), taps = random.between(stride + 1, 7);
+  sizes.geometry.axes.push_back(
+      {random.between(taps, 22), taps, stride, 1, random.between(0, 3), random.between(0, 3)});
+  for (Index more = random.among({0, 1, 1, 1, 2}); more > 0; --more) {
+    sizes.geometry.axes.push_back({random.between(3, 5), random.between(1, 2), random.between(1, 2),
+                                   random.between(1, 2), random.between(0, 1), random.between(0, 1)});
+  }
+  return sizes;
 }
 
 /// Outputs of two lines favour the small tile.
@@ -179,16 +205,20 @@ Sizes random_winograd_sizes(Random& random) {
 }
 
 /// Checks that finite results are within 2e-5 of the largest exact one in their tile, and that no others appear.
-void check_within_tiles(const Problem<>& problem, Index tile) {
-  const std::vector<float> actual = problem.with_constant_weights();
+void check_within_tiles(const Problem<>& problem, WinogradForm form) {
+  const std::vector<float> actual = convolve_as(form, problem);
   const std::vector<float> exact = problem.plain(false);
   const Dims outputs = problem.sizes.geometry.outputs();
-  const Index filters = problem.sizes.filters;
+  const Index filters = problem.sizes.filters, line = outputs.product() / outputs[0];
+  const Slide& down = problem.sizes.geometry.axes[0];
+  const Index square = form == WinogradForm::small_squares ? 2 : 4;
+  const Index height = form == WinogradForm::lines ? 8 - (down.taps - 1) / down.stride : square;
+  const Index width = form == WinogradForm::lines ? 1 : square;
   const auto tile_of = [&](std::size_t number) {
     const auto at = static_cast<Index>(number);
     const Index pixel = (problem.sizes.geometry.channels_last ? at / filters : at) % outputs.product();
     const Index image = at / filters / outputs.product();
-    return (image * outputs[0] + pixel / outputs[1] / tile) * outputs[1] + pixel % outputs[1] / tile;
+    return (image * outputs[0] + pixel / line / height) * line + pixel % line / width;
   };
   std::vector<float> largest(static_cast<std::size_t>(problem.sizes.images * outputs.product()));
   for (std::size_t at = 0; at < exact.size(); ++at) {
@@ -205,20 +235,19 @@ void check_within_tiles(const Problem<>& problem, Index tile) {
   CHECK(worst <= 2e-5);
 }
 
-/// Runs `prepare(random, problem)` and checks the result, for `count` problems with each tile size.
+/// Runs `prepare(random, problem)` and checks the result, for `count` problems in each form.
 template <class Prepare>
 void check_winograd(int count, const Prepare& prepare) {
-  for (const Index tile : {2, 4}) {
-    for_each_seed(count, [&](Random& random) {
-      auto problem = std::make_unique<Problem<>>(random, random_winograd_sizes(random));
-      const auto fits = [&] { return winograd_tile(*problem) == tile && !problem->w.is_broadcast(); };
-      for (int attempt = 0; attempt < 200 && !fits(); ++attempt) {
-        problem = std::make_unique<Problem<>>(random, random_winograd_sizes(random));
-      }
-      REQUIRE(fits());
-      INFO("tile ", tile, ", ", problem->text());
+  using enum WinogradForm;
+  for (const WinogradForm form : {small_squares, squares, squares_from_taps, lines}) {
+    for_each_seed(form == lines ? 4 * count : count, [&](Random& random) {
+      Sizes sizes = form == lines ? random_line_sizes(random) : random_winograd_sizes(random);
+      if (form == squares_from_taps) sizes.channels = random.among({16, 16, 48});
+      auto problem = std::make_unique<Problem<>>(random, sizes);
+      while (problem->w.is_broadcast()) problem = std::make_unique<Problem<>>(random, sizes);
+      INFO("form ", static_cast<int>(form), ", ", problem->text());
       prepare(random, *problem);
-      check_within_tiles(*problem, tile);
+      check_within_tiles(*problem, form);
     });
   }
 }
@@ -229,9 +258,10 @@ void offset_under_zero_sum_filters(Random& random, const Problem<>& problem, flo
   for (Index at = 0; at < problem.x.size(); ++at) {
     problem.x[at] = scale * static_cast<float>(offset + random.between(-8, 8));
   }
-  for (Index first = 0; first < problem.w.size(); first += 9) {
+  const Index taps = problem.sizes.depth() / problem.sizes.channels;
+  for (Index first = 0; first < problem.w.size(); first += taps) {
     float sum = 0;
-    for (Index tap = 1; tap < 9; ++tap) sum += problem.w[first + tap] = static_cast<float>(random.between(-3, 3));
+    for (Index tap = 1; tap < taps; ++tap) sum += problem.w[first + tap] = static_cast<float>(random.between(-3, 3));
     problem.w[first] = -sum;
   }
 }
@@ -269,17 +299,19 @@ TEST_CASE("convolution matches its twin in one to three dimensions") {
 
 TEST_CASE("convolution matches its twin where the work is cut into blocks") {
   const Sizes cases[] = {
-      {square(3, 3, 1, 1), 1, 130, 17},                        // several depth blocks of whole taps
-      {square(3, 2, 1, 0), 1, 1100, 17},                       // a tap deeper than a block
-      {square(2, 1, 1, 0), 1, 300, 270},                       // several blocks of filters
-      {square(40, 1, 1, 0), 1, 2, 17},                         // more pixels than a block has rows
-      {square(150, 2, 5, 1), 1, 5, 9},                         // several strips
-      {square(100, 2, 1, 1), 1, 1, 1},                         // several strips of one plane
-      {{{{9000, 3, 1, 1, 1, 1}}}, 1, 1, 2},                    // several strips of one line
-      {{{{300, 3, 1, 1, 1, 1}}}, 1, 1, 1, 40},                 // several runs of a depthwise line
-      {{{{1140, 1100, 1, 1, 2, 0}}}, 1, 1, 1},                 // a very long window on a plane
-      {{{{1103, 1100, 1, 1, 2, 0}}}, 1, 1, 1, 17},             // and along the channels
-      {{{{5, 2, 1, 1, 9, 7}, {6, 2, 2, 1, 8, 9}}}, 2, 3, 20},  // windows that hold nothing but padding
+      {square(3, 3, 1, 1), 1, 130, 17},                             // several depth blocks of whole taps
+      {square(3, 2, 1, 0), 1, 1100, 17},                            // a tap deeper than a block
+      {square(2, 1, 1, 0), 1, 300, 270},                            // several blocks of filters
+      {square(40, 1, 1, 0), 1, 2, 17},                              // more pixels than a block has rows
+      {square(150, 2, 5, 1), 1, 5, 9},                              // several strips
+      {square(90, 3, 1, 1), 1, 1, 1},                               // several strips that are rolled down
+      {{{{1, 3, 1, 1, 1, 1}, {45, 3, 1, 1, 1, 1}}}, 1, 1, 1, 200},  // several jobs for a line of tiles
+      {square(100, 2, 1, 1), 1, 1, 1},                              // several strips of one plane
+      {{{{9000, 3, 1, 1, 1, 1}}}, 1, 1, 2},                         // several strips of one line
+      {{{{300, 3, 1, 1, 1, 1}}}, 1, 1, 1, 40},                      // several runs of a depthwise line
+      {{{{1140, 1100, 1, 1, 2, 0}}}, 1, 1, 1},                      // a very long window on a plane
+      {{{{1103, 1100, 1, 1, 2, 0}}}, 1, 1, 1, 17},                  // and along the channels
+      {{{{5, 2, 1, 1, 9, 7}, {6, 2, 2, 1, 8, 9}}}, 2, 3, 20},       // windows that hold nothing but padding
       {{{{5, 2, 1, 1, 9, 7}, {6, 2, 2, 1, 8, 9}}}, 2, 1, 1, 20},
       {square(5, 3, 1, 1), 0, 3, 4},  // no images
       {square(5, 3, 1, 1), 2, 0, 4},  // no channels
@@ -323,16 +355,16 @@ TEST_CASE("every convolution kernel applies an epilogue") {
   });
 }
 
-TEST_CASE("the depthwise kernels for common windows take any padding, width and channels") {
+TEST_CASE("the kernels for square windows take any padding, width and channels") {
   for_each_seed(120, [](Random& random) {
-    const auto axis = [&](Index taps, Index longest) {
-      return Slide{random.between(taps, longest), taps, random.between(1, 2), 1, random.between(0, taps),
-                   random.between(0, taps)};
+    const bool planes = random.one_in(3), wide = planes || random.one_in(4);
+    const Index taps = random.among({3, 3, 5, 7}), stride = planes ? 1 : random.between(1, 2);
+    const auto axis = [&](Index longest) {
+      return Slide{random.between(taps, longest), taps, stride, 1, random.between(0, taps), random.between(0, taps)};
     };
-    const bool wide = random.one_in(4);
-    const Geometry geometry = {{axis(random.among({1, 3, 3, 4}), 5), axis(random.among({3, 3, 5, 7}), wide ? 300 : 24)},
-                               true};
-    const Sizes sizes = {geometry, random.between(1, 2), 1, 1, random.between(9, wide ? 20 : 170)};
+    const Geometry geometry = {{axis(wide ? 7 : 11), axis(wide ? 70 : 12)}, !planes};
+    const Index groups = planes ? random.between(1, 2) : random.between(9, wide ? 20 : 70);
+    const Sizes sizes = {geometry, random.between(1, 2), 1, planes ? random.between(1, 2) : 1, groups};
     check_against_twin(random, sizes);
     check_epilogue(random, sizes);
   });
@@ -379,8 +411,8 @@ TEST_CASE("Winograd stays within its bound beside one huge pixel") {
 
 TEST_CASE("Winograd stays within its bound beside a huge pixel that zero weights hide") {
   check_winograd(16, [](Random& random, const Problem<>& problem) {
-    const Index kept_tap = random.between(0, 8);
-    for (Index at = 0; at < problem.w.size(); ++at) problem.w[at] *= at % 9 == kept_tap ? 1.0F : 0.0F;
+    const Index taps = problem.sizes.depth() / problem.sizes.channels, kept_tap = random.between(0, taps - 1);
+    for (Index at = 0; at < problem.w.size(); ++at) problem.w[at] *= at % taps == kept_tap ? 1.0F : 0.0F;
     for (int spike = 0; spike < 4; ++spike) problem.x[random.between(0, problem.x.size() - 1)] = 1e6F;
   });
 }
@@ -395,9 +427,25 @@ TEST_CASE("Winograd keeps NaN and infinity inside the windows that hold them") {
 
 TEST_CASE("Winograd stays within its bound over several blocks of tiles") {
   Random random(1);
-  const Problem<> problem(random, {square(45, 3, 1, 1, true), 1, 16, 16});
-  REQUIRE(winograd_tile(problem) == 4);
-  check_within_tiles(problem, 4);
+  check_within_tiles(Problem<>(random, {square(45, 3, 1, 1, true), 1, 16, 16}), WinogradForm::squares);
+  check_within_tiles(Problem<>(random, {square(4, 3, 1, 1, true), 1, 400, 9}), WinogradForm::squares);  // long sums
+  check_within_tiles(Problem<>(random, {square(6, 3, 2, 1, true), 1, 140, 9}), WinogradForm::lines);
+  const Geometry wide = {{{40, 3, 2, 1, 1, 1}, {130, 1}}, true};  // several strips, and several blocks in each
+  check_within_tiles(Problem<>(random, {wide, 1, 9, 9}), WinogradForm::lines);
+}
+
+TEST_CASE("Winograd gives zeros for a blank image") {
+  check_winograd(2, [](Random& /*random*/, const Problem<>& problem) {
+    for (Index at = 0; at < problem.x.size(); ++at) problem.x[at] = 0;
+  });
+}
+
+TEST_CASE("a wide strided window takes Winograd's method along its lines, with any epilogue") {
+  for_each_seed(6, [](Random& random) {
+    const Sizes sizes = {square(random.between(19, 20), 7, 2, 3), 1, 3, random.among({32, 64, 70})};
+    REQUIRE(chosen_form(Problem<>(random, sizes)) == WinogradForm::lines);
+    check_epilogue(random, sizes);
+  });
 }
 
 TEST_CASE("the direct algorithm rules Winograd out") {
@@ -414,7 +462,9 @@ TEST_CASE("convolution gives the same bits on any number of threads") {
   const Sizes cases[] = {
       {square(38, 3, 1, 1), 1, 35, 70},     // Winograd with large tiles
       {square(2, 3, 1, 1), 90, 48, 70},     // and small ones
-      {square(47, 3, 2, 1), 1, 20, 70},     // direct, shared by lines
+      {square(7, 3, 1, 1), 2, 64, 130},     // from the taps
+      {square(60, 7, 2, 3), 1, 3, 70},      // along lines
+      {square(47, 2, 2, 1), 1, 40, 70},     // direct, shared by lines
       {square(7, 3, 2, 1), 3, 130, 150},    // and by filters
       {square(30, 1, 1, 0), 1, 40, 70, 2},  // pointwise, in groups
       {square(50, 3, 1, 1), 1, 1, 1, 40},   // depthwise

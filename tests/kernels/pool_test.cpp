@@ -129,6 +129,27 @@ TEST_CASE("pooling matches its twin in one to three dimensions") {
   });
 }
 
+TEST_CASE("the kernels for maxima at stride 2 take any padding, width, channels and epilogue") {
+  for_each_seed(150, [](Random& random) {
+    const auto axis = [&](Index longest) {
+      const Index taps = random.among({2, 3, 3});
+      return Slide{random.between(taps, longest), taps, 2, 1, random.between(0, taps - 2), random.between(0, taps - 1)};
+    };
+    const bool planes = random.one_in(2);
+    const Sizes sizes = {{{axis(planes ? 6 : 20), axis(planes ? 100 : 14)}, false, random.one_in(2)},
+                         random.between(1, 2),
+                         planes ? 2 : random.between(16, 35)};
+    const Problem<> problem(random, sizes);
+    INFO(problem.text());
+    problem.x[random.between(0, problem.x.size() - 1)] = std::numeric_limits<float>::quiet_NaN();
+    check_close(problem.pool(Pooling::max), problem.plain(Pooling::max));
+    const Problem<> finite(random, sizes);
+    const Epilogue<float> epilogue(random, finite.out, 1);
+    epilogue.assign<4>(weft::max_pool(finite.x.view<4>(), finite.options(Pooling::max)));
+    check_close(finite.out.take_results(), epilogue.plain(finite.plain(Pooling::max)), 1e-6, 1e-6);
+  });
+}
+
 TEST_CASE("pooling matches its twin on long windows, long lines and far-flung options") {
   constexpr Index far = 1'000'000'000;
   const Sizes cases[] = {

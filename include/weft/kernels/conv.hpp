@@ -5,12 +5,14 @@
 #include "weft/kernels/conv_by_taps.hpp"
 #include "weft/kernels/conv_direct.hpp"
 #include "weft/kernels/conv_planes.hpp"
-#include "weft/kernels/conv_sliding.hpp"
 #include "weft/kernels/conv_weights.hpp"
 #include "weft/kernels/conv_winograd.hpp"
+#include "weft/kernels/conv_winograd_lines.hpp"
 #include "weft/kernels/plain.hpp"
 #include "weft/kernels/precompiled.hpp"
+#include "weft/kernels/square_sweep.hpp"
 #include "weft/kernels/sweep_channels.hpp"
+#include "weft/kernels/winograd_choice.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -22,28 +24,28 @@ void conv_depthwise(const Output<T>& output, const Array& input, const Filters& 
   const T* weights = packed_form<T>(scratch, filters.weights, "depthwise", 0, count,
                                     [&](T* form) { filters.pack_panel_by_taps(form, 0, filters.groups); });
   if constexpr (std::same_as<T, float>) {
-    if (conv_sliding(output, pixels, weights, window)) return;
+    for (const SquareSweep<T>& sweep : depthwise_sweeps<T>) {
+      if (sweep.suits(pixels, window)) return sweep.run(output, pixels, window, weights);
+    }
   }
   ChannelSweep<T, WeightedFold>{pixels, window, weights}.run(output);
 }
 
-/// False if Winograd's method does not apply or would not pay.
 template <std::same_as<float> T>
-bool conv_winograd(const Output<T>& output, const Array& input, const Filters& filters, const Window& window) {
-  const Index size = winograd_size(filters, window, input.shape()[0]);
-  if (size == 0) return false;
+void conv_winograd(WinogradForm form, const Output<T>& output, const Array& input, const Filters& filters,
+                   const Window& window) {
   Scratch scratch;
+  if (form == WinogradForm::lines) return LineWinogradConv<T>(scratch, input, filters, window).run(output);
   const Array pixels = with_contiguous_rows<T>(scratch, input);
-  if (size == 2) WinogradConv<2>(scratch, pixels, filters, window).run(output);
-  if (size == 4) WinogradConv<4>(scratch, pixels, filters, window).run(output);
-  return true;
+  if (form == WinogradForm::small_squares) return WinogradConv<2>(scratch, pixels, filters, window, false).run(output);
+  WinogradConv<4>(scratch, pixels, filters, window, form == WinogradForm::squares_from_taps).run(output);
 }
 
 /// The kernels that few calls can reach. Each is null where it is not wanted, and a file in which no call names it
 /// generates no code for it.
 template <class T>
 struct SpecialConvs {
-  bool (*winograd)(const Output<T>&, const Array&, const Filters&, const Window&) = nullptr;
+  void (*winograd)(WinogradForm, const Output<T>&, const Array&, const Filters&, const Window&) = nullptr;
 
   bool operator==(const SpecialConvs&) const = default;
 };
@@ -66,8 +68,9 @@ WEFT_NOINLINE void conv_among(SpecialConvs<T> special, const Target& target, con
   Scratch scratch;
   const Filters filters(weights, groups);
   const T* biases = bias == nullptr ? nullptr : with_contiguous_rows<T>(scratch, *bias).template as<const T>();
-  const bool may_transform = special.winograd != nullptr;
-  if (suits_conv_by_taps(filters, window) && !(may_transform && winograd_size(filters, window, input.shape()[0]) > 0)) {
+  const WinogradForm form =
+      special.winograd == nullptr ? WinogradForm::none : winograd_form(filters, window, input.shape()[0]);
+  if (form == WinogradForm::none && suits_conv_by_taps(filters, window)) {
     return conv_by_taps(target, input.permute(window.to_channels_last()), filters, biases, window);
   }
   if (filters.channels == 0 || !window.padding_is_affordable()) {
@@ -88,7 +91,7 @@ WEFT_NOINLINE void conv_among(SpecialConvs<T> special, const Target& target, con
   const Array pixels = input.permute(window.to_channels_last());
   const Output<T> output = output_in_order<T>(scratch, target, window.to_channels_last(), biases);
   if (depthwise) return conv_depthwise(output, pixels, filters, window);
-  if (may_transform && special.winograd(output, pixels, filters, window)) return;
+  if (form != WinogradForm::none) return special.winograd(form, output, pixels, filters, window);
   conv_direct(output, pixels, filters, window);
 }
 

@@ -18,7 +18,10 @@ void conv_direct(const Output<T>& output, const Array& input, const Filters& fil
   const double cycles =
       product_cycles<T>(images * window.outputs() * filters.groups, cols, filters.channels * filters.taps);
   const int threads = threads_for(cycles);
-  const ConvStrips strips(input, window, sizeof(T), in_place, images == 1 && window.outputs() > cols ? threads : 1);
+  // Threads that take the same lines in every layer of a network find their input in their own caches. Few pixels are
+  // shared by columns instead, or streaming all the weights would set each thread's pace.
+  const bool by_lines = images == 1 && window.outputs() > lesser(cols, 12 * tile_rows * threads);
+  const ConvStrips strips(input, window, sizeof(T), in_place, by_lines ? threads : 1);
   const ConvStrips::Segments segments = strips.segments(scratch, filters.channels);
   Blocking<T> blocking(segments.offsets, segments.count, segments.length, cols);
   if (strips.count() % threads != 0) blocking.share_among(threads, strips.count() * filters.groups, cols);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
+#include <limits>
 #include <new>
 
 #include "weft/core/parallel.hpp"
@@ -8,6 +10,7 @@
 #include "weft/kernels/gemm.hpp"
 #include "weft/kernels/output.hpp"
 #include "weft/kernels/slab.hpp"
+#include "weft/kernels/square_kernels.hpp"
 #include "weft/kernels/taps.hpp"
 #include "weft/kernels/window.hpp"
 
@@ -96,6 +99,52 @@ class PlaneConv {
     slab.load(channels, start, step);
   }
 
+  using SquareKernel = void (*)(const SquareJob<T>&);
+
+  /// Null unless each filter is one small square, and a line fills a vector.
+  SquareKernel square_kernel() const {
+    if (filters_.channels != 1 || across_.output < n) return nullptr;
+    if (window_.is_square(3, 1)) return convolve_rolling<T, 3, 1, 1, true>;
+    if (window_.is_square(5, 1)) return convolve_rolling<T, 5, 1, 1, true>;
+    return nullptr;
+  }
+
+  /// The kernel sees the plane transposed: it rolls down the lines, and its channels are the outputs along one. So it
+  /// makes each unaligned load once, and not once for each line of the window.
+  void roll_down(SquareKernel kernel, const T* slab, const T* filter, simd::Pack<T> bias, Index lines,
+                 const Finish<T>& finish) const {
+    constexpr T infinity = std::numeric_limits<T>::infinity();
+    Scratch scratch;
+    const Index taps = across_.taps, cols = across_.output;
+    T* weights = scratch.take<T>((tap_count_ + 1) * n);
+    for (Index y = 0; y < taps; ++y) {
+      for (Index x = 0; x < taps; ++x) simd::store(weights + (x * taps + y) * n, simd::splat(filter[y * taps + x]));
+    }
+    simd::store(weights + tap_count_ * n, bias);
+    const bool staged = finish.addend_count > 0, clamps = finish.clamped && !staged;
+    T* out = staged ? scratch.take<T>(lines * cols + n) : finish.out;
+    kernel({.image = slab,
+            .line_step = 1,
+            .pixel_step = strides_[1],
+            .height = taps,
+            .width = shape_[1],
+            .top = 0,
+            .left = 0,
+            .lines = 1,
+            .length = lines,
+            .channels = cols,
+            .weights = weights,
+            .weight_step = n,
+            .padding = nullptr,
+            .out = out,
+            .out_line_step = 0,
+            .out_pixel_step = staged ? cols : finish.row_step,
+            .bias = weights + tap_count_ * n,
+            .low = clamps ? finish.low : -infinity,
+            .high = clamps ? finish.high : infinity});
+    if (staged) finish.store_block(0, 0, out, cols, lines, cols);
+  }
+
   /// Computes one strip of output plane `plane` with the weights of `filter`.
   WEFT_NOINLINE void sweep(typename Output<T>::Writer& writer, const T* slab, Index plane, Index filter,
                            Index first) const {
@@ -110,6 +159,12 @@ class PlaneConv {
         writer.open({plane * lines_in_plane + first_line, lines.product(), one_axis ? first : 0, cols});
     const TapList<T> list = {taps_, tap_count_, weights_ + filter * tap_count_};
     const auto bias = simd::splat(bias_ == nullptr ? T(0) : bias_[filter]);
+    if constexpr (std::same_as<T, float>) {
+      if (const SquareKernel kernel = square_kernel()) {
+        roll_down(kernel, slab, list.weights, bias, strip, finish);
+        return writer.close();
+      }
+    }
 
     Dims line = Dims::filled(lines.size(), 0);
     Index row = 0;

@@ -32,11 +32,16 @@ class ConvStrips {
     slab_shape_.push_back(input.shape().back());
     const Index line_bytes = slab_shape_.product() / slab_shape_[0] * first_.stride * slab_element_size;
     const Index fitting = greater(slab_bytes / line_bytes, ceil_div(32 * tile_rows, pixels_in_line_));
-    lines_ = ceil_div(first_.output, round_up(ceil_div(first_.output, fitting), multiple));
+    strides_ = in_place ? input.strides().part(1, input.rank()) : row_major_strides(slab_shape_);
+    set_lines(ceil_div(first_.output, round_up(ceil_div(first_.output, fitting), multiple)));
+  }
+
+  /// Gives each strip this many lines. The slab of the last has room for them all, too.
+  void set_lines(Index lines) {
+    lines_ = lines;
     in_image_ = ceil_div(first_.output, lines_);
     block_rows_ = even_block(lines_ * pixels_in_line_, row_limit, tile_rows);
     slab_shape_[0] = first_.reach(lines_);
-    strides_ = in_place ? input.strides().part(1, input.rank()) : row_major_strides(slab_shape_);
   }
 
   Index count() const { return input_.shape()[0] * in_image_; }
@@ -51,11 +56,11 @@ class ConvStrips {
             lesser(lines_, first_.output - line) * pixels_in_line_};
   }
 
-  /// For filters that read `channels` channels.
-  Segments segments(Scratch& scratch, Index channels) const {
+  /// For filters that read `channels` channels. Without `may_join`, each tap is a segment.
+  Segments segments(Scratch& scratch, Index channels, bool may_join = true) const {
     // Taps that adjoin in memory form one segment, which is what keeps few input channels efficient.
     Dims taps = window_.each(&WindowAxis::taps);
-    const bool adjoining = window_.last().dilation * strides_[window_.rank - 1] == channels;
+    const bool adjoining = may_join && window_.last().dilation * strides_[window_.rank - 1] == channels;
     const Index length = channels * (adjoining ? std::exchange(taps[window_.rank - 1], 1) : 1);
     auto* offsets = scratch.take<Index>(taps.product());
     Index count = 0;

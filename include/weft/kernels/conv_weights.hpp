@@ -22,16 +22,22 @@ struct Filters {
         channels(array.shape()[1]),
         taps(array.shape().part(2, array.rank()).product()) {}
 
-  /// Writes `count` filters from `first` as one panel, whose rows are numbered by tap, then by channel.
+  /// Writes `count` filters from `first` as one panel, whose rows are numbered by channel, then by tap.
+  template <class T>
+  void pack_panel_by_channels(T* panel, Index first, Index count) const {
+    Scratch scratch;
+    const Array dense = dense_in_order<T>(scratch, narrow(weights, 0, first, count), natural_order(weights.rank()));
+    pack_panel<T>(panel, {dense.as<const T>(), 1, channels * taps}, channels * taps, count);
+  }
+
+  /// The same with rows numbered by tap, then by channel.
   template <class T>
   void pack_panel_by_taps(T* panel, Index first, Index count) const {
     // Transposing as they lie and then reordering whole rows keeps both steps in vectors.
     Scratch scratch;
-    const Index depth = channels * taps;
     const Index width = padded_cols<T>(count);
-    const Array dense = dense_in_order<T>(scratch, narrow(weights, 0, first, count), natural_order(weights.rank()));
-    T* by_channels = taps == 1 ? panel : scratch.take<T>(depth * width);
-    pack_panel<T>(by_channels, {dense.as<const T>(), 1, depth}, depth, count);
+    T* by_channels = taps == 1 ? panel : scratch.take<T>(channels * taps * width);
+    pack_panel_by_channels(by_channels, first, count);
     for (Index tap = 0; taps > 1 && tap < taps; ++tap) {
       copy_block<T>({panel + tap * channels * width, width, 1}, {by_channels + tap * width, taps * width, 1}, channels,
                     width);

@@ -8,6 +8,7 @@
 #include "weft/kernels/conv_weights.hpp"
 #include "weft/kernels/gemm.hpp"
 #include "weft/kernels/window.hpp"
+#include "weft/kernels/winograd_products.hpp"
 #include "weft/kernels/winograd_transforms.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
@@ -20,18 +21,17 @@ class WinogradConv {
   static constexpr Index side = Size + 2;
   static constexpr Index points = side * side;
 
-  /// `input` is [N, H, W, C], contiguous along C.
-  WinogradConv(Scratch& scratch, const Array& input, const Filters& filters, const Window& window)
-      : input_(input),
+  /// `input` is [N, H, W, C], contiguous along C. With `from_taps`, `TapProducts` does the multiplying.
+  WinogradConv(Scratch& scratch, const Array& input, const Filters& filters, const Window& window, bool from_taps)
+      : from_taps_(from_taps),
+        input_(input),
         filters_(filters),
         down_(window.axes[0]),
         across_(window.axes[1]),
         channels_(filters.channels),
         patches_down_(ceil_div(down_.output, Size)),
         patches_across_(ceil_div(across_.output, Size)),
-        weights_(packed_form<float>(scratch, filters.weights, "winograd", Size,
-                                    points * channels_ * padded_cols<float>(filters.filters),
-                                    [&](float* form) { transform_weights(form); })) {
+        weights_(uses_taps() ? TapProducts::packed(scratch, filters) : transformed_weights(scratch)) {
     auto* zeros = scratch.take<float>(padded_cols<float>(channels_));
     for (Index channel = 0; channel < channels_; channel += n) simd::store(zeros + channel, P{});
     zeros_ = zeros;
@@ -41,7 +41,7 @@ class WinogradConv {
     const Index patches = input_.shape()[0] * patches_down_ * patches_across_;
     const Index panels = ceil_div(filters_.filters, width);
     const double cycles = product_cycles<float>(points * patches, filters_.filters, channels_);
-    const Index block = block_size(patches, threads_for(cycles));
+    const Index block = uses_taps() ? TapProducts::patches : block_size(patches, threads_for(cycles));
     parallel_for(ceil_div(patches, block) * panels, cycles, [&](Index begin, Index end) {
       Scratch scratch;
       Work work{scratch, {scratch, output, block * Size * Size * width}};
@@ -57,8 +57,8 @@ class WinogradConv {
         const Index first = job / panels * block;
         const Index count = lesser(block, patches - first);
         const Index col = job % panels * width;
-        for (Index patch = 0; patch < count && (job == begin || col == 0); ++patch) {
-          transform_patch(work, patch, locate(first + patch));
+        for (Index patch = 0; patch < (uses_taps() ? block : count) && (job == begin || col == 0); ++patch) {
+          transform_patch(work, patch, locate(first + lesser(patch, count - 1)));
         }
         multiply(work, count, col);
         write_patches(work, first, count, col);
@@ -88,18 +88,27 @@ class WinogradConv {
     const float* direct_weights = nullptr;
   };
 
+  bool uses_taps() const { return Size == 4 && TapProducts::fits_registers && from_taps_; }
+
   /// Few enough patches for their transforms to stay in L2, and enough to pay for streaming the weights once.
   Index block_size(Index patches, int threads) const {
     const Index fitting = 384 * 1024 / (points * (channels_ + width) * Index{sizeof(float)});
     const Index wanted = greater(fitting / tile_rows, channels_ * filters_.filters > 128 * 128 ? 6 : 3) * tile_rows;
     const Index blocks = ceil_div(patches, wanted);
-    if (blocks == 1) return patches;
-    return round_up(ceil_div(patches, round_up(blocks, threads)), tile_rows);
+    if (threads == 1) return lesser(patches, round_up(ceil_div(patches, blocks), tile_rows));
+    // Threads that share a block each transform its input, so they get whole ones where that takes little change.
+    return ceil_div(patches, blocks < threads ? blocks : (blocks + (threads - 1) / 2) / threads * threads);
   }
 
   Corner locate(Index patch) const {
     const Index line = patch / patches_across_;
     return {line / patches_down_, line % patches_down_ * Size, patch % patches_across_ * Size};
+  }
+
+  const float* transformed_weights(Scratch& scratch) const {
+    const Index count = points * channels_ * padded_cols<float>(filters_.filters);
+    return packed_form<float>(scratch, filters_.weights, "winograd", Size, count,
+                              [&](float* form) { transform_weights(form); });
   }
 
   /// For each panel, a packed panel for each point.
@@ -135,11 +144,12 @@ class WinogradConv {
     const float* pixels[side][side];
     point_at_pixels(pixels, corner);
     const Index channels = channels_;
-    const Index step = work.input_step;
-    float* first = work.inputs + patch * padded_cols<float>(channels);
+    const Index step = uses_taps() ? TapProducts::point_step : work.input_step;
+    const Index channel_step = uses_taps() ? TapProducts::channel_step : 1;
+    float* first = work.inputs + patch * (uses_taps() ? n : padded_cols<float>(channels));
     for (Index next = 0; next < channels; next += n) {
       const Index channel = lesser(next, channels - n);  // the last vector may overlap the one before
-      float* to = first + channel;
+      float* to = first + channel * channel_step;
       transform_square<side, side, Winograd<Size>::transform_input>(
           [&](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(pixels[y][x] + channel); },
           [&](Index y, Index x, P v) WEFT_INLINE_LAMBDA {
@@ -151,25 +161,13 @@ class WinogradConv {
 
   WEFT_NOINLINE void multiply(const Work& work, Index patches, Index col) const {
     const Index cols = panel_width<float>(col, filters_.filters);
+    if (uses_taps()) {
+      return TapProducts::multiply(work.products, work.product_step, work.inputs, weights_, channels_, col, cols);
+    }
     const Index start = 0;
-    TileJob<float> job{};
-    job.segments = &start;
-    job.segment_count = 1;
-    job.segment_length = channels_;
-    job.panel_step = cols;
-    job.prefetch_step = prefetch_step_for(cols * Index{sizeof(float)}, ceil_div(patches, tile_rows));
-    auto finish = Finish<float>::storing(nullptr, width);
     for (Index point = 0; point < points; ++point) {
-      job.shift = point * work.input_step;
-      job.panel = weights_ + (col * points + point * cols) * channels_;
-      job.prefetch = reinterpret_cast<std::uintptr_t>(job.panel + cols * channels_);
-      finish.out = work.products + point * work.product_step;
-      for (Index row = 0, height = 0; row < patches; row += height) {
-        height = next_tile_rows(patches - row);
-        job.rows = work.rows + row;
-        multiply_any_tile(job, finish, row, 0, height, cols);
-        job.prefetch += job.prefetch_step * static_cast<std::uintptr_t>(channels_);
-      }
+      multiply_at_point(work.products + point * work.product_step, work.rows, patches, point * work.input_step,
+                        {&start, 1, channels_}, weights_ + (col * points + point * cols) * channels_, cols);
     }
   }
 
@@ -260,11 +258,12 @@ class WinogradConv {
         const float* earlier = tap == 0 ? nullptr : block + y * Size * n;
         const TileJob<float> job = {
             &pixels[y + tap / 3][tap % 3], &start, 1, channels_, 0, panel, step, 0, 0, earlier, n};
-        multiply_any_tile(job, finish, y * Size, 0, Size, n);
+        multiply_tiles(job, finish, y * Size, 0, Size, n);
       }
     }
   }
 
+  bool from_taps_;
   const Array& input_;
   const Filters& filters_;
   const WindowAxis& down_;
@@ -275,34 +274,5 @@ class WinogradConv {
   const float* weights_;
   const float* zeros_;
 };
-
-/// The Winograd patch size that a cost model prefers, or 0 for direct convolution.
-inline Index winograd_size(const Filters& filters, const Window& window, Index images) {
-  constexpr Index n = simd::lanes<float>;
-  bool applies = window.rank == 2 && filters.groups == 1 && filters.channels >= n && filters.weights.cache != nullptr;
-  for (const WindowAxis& axis : window) applies &= axis.taps == 3 && axis.stride == 1 && axis.dilation == 1;
-  if (!applies) return 0;
-
-  // In a whole network the weights come from memory, and Winograd's are larger. That decides for small images.
-  constexpr double memory_bytes_a_cycle = 8;
-  const auto product = [&](Index points, Index rows) {
-    const double compute = product_cycles<float>(points * rows, filters.filters, filters.channels);
-    const double streaming =
-        static_cast<double>(points * filters.channels * filters.filters) * sizeof(float) / memory_bytes_a_cycle;
-    return compute > streaming ? compute : streaming;
-  };
-  Index best = 0;
-  double least = product(9, images * window.outputs());
-  for (const Index size : {2, 4}) {
-    constexpr Index cycles_a_transformed_vector = 3;
-    const Index points = (size + 2) * (size + 2);
-    const Index patches = images * ceil_div(window.axes[0].output, size) * ceil_div(window.axes[1].output, size);
-    const Index vectors = patches * points * (ceil_div(filters.channels, n) + ceil_div(filters.filters, n));
-    const double cycles = product(points, patches) + static_cast<double>(vectors * cycles_a_transformed_vector);
-    if (cycles < least) best = size;
-    if (cycles < least) least = cycles;
-  }
-  return best;
-}
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <concepts>
+
 #include "weft/kernels/map.hpp"
+#include "weft/kernels/pool_halving.hpp"
 #include "weft/kernels/pool_planes.hpp"
 #include "weft/kernels/precompiled.hpp"
+#include "weft/kernels/square_sweep.hpp"
 #include "weft/kernels/sweep_channels.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
@@ -12,11 +16,21 @@ template <class T, class Fold>
 WEFT_NOINLINE void pool(const Target& target, const Array& input, const Window& window, bool count_padding) {
   if (target.out.count() == 0) return;
   Scratch scratch;
-  const bool planes = prefers_planes<T>(input, target.out, window, input.shape()[window.channel_axis()]);
+  // Planes of 64-bit integers are too rare for the time that a second kernel takes to compile.
+  constexpr bool has_planes = std::floating_point<T> || sizeof(T) < 8;
+  const Index channels = input.shape()[window.channel_axis()];
+  const bool planes = has_planes && prefers_planes<T>(input, target.out, window, channels);
   const Dims order = planes ? window.to_channels_first() : window.to_channels_last();
   const Array values = with_contiguous_rows<T>(scratch, input.permute(order));
   const Output<T> output = output_in_order<T>(scratch, target, order);
-  if (planes) return PlanePool<T, Fold>(scratch, values, window, count_padding).run(output);
+  if constexpr (std::same_as<T, float> && std::same_as<Fold, MaxFold>) {
+    constexpr SquareSweep<T> tiles = tile_sweep<T, Fold, 2>;
+    if (!planes && tiles.suits(values, window)) return tiles.run(output, values, window, nullptr);
+    if (planes && suits_halving_pool(window)) return halving_max_pool(output, values, window);
+  }
+  if constexpr (has_planes) {
+    if (planes) return PlanePool<T, Fold>(scratch, values, window, count_padding).run(output);
+  }
   ChannelSweep<T, Fold>{values, window, nullptr, count_padding}.run(output);
 }
 

@@ -65,6 +65,13 @@ struct Window {
   constexpr Index taps() const { return each(&WindowAxis::taps).product(); }
   constexpr Index outputs() const { return each(&WindowAxis::output).product(); }
 
+  /// Whether it has two axes that both have these taps and this stride, and no dilation.
+  constexpr bool is_square(Index size, Index stride) const {
+    bool fits = rank == 2;
+    for (const WindowAxis& axis : *this) fits &= axis.taps == size && axis.stride == stride && axis.dilation == 1;
+    return fits;
+  }
+
   constexpr bool reads_padding() const {
     bool padded = false;
     for (const WindowAxis& axis : *this) padded |= axis.reads_padding();
