@@ -32,6 +32,7 @@ if(WEFT_TEST_SUITE STREQUAL "kernels")
   weft_add_test_variant(${variant} FLAGS ${flags} FOLDERS ${kernel_folders})
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")  # which CI runs only here, and whose reports are the longer
     weft_add_compile_fail_tests()
+    add_subdirectory(pitfalls)
   endif()
   return()
 endif()
@@ -65,6 +66,7 @@ endif()
 
 weft_add_test_variant(sanitized FLAGS ${flags} ${sanitizers} FOLDERS simd kernels FILES eval/lifetime_test.cpp)
 add_subdirectory(packaging)
+add_subdirectory(pitfalls)
 add_subdirectory(conformance)
 
 # Built only on request: by ./dev lint and by ./dev amalgamate --check.

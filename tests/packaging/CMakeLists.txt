@@ -27,8 +27,10 @@ target_link_libraries(packaging.consumer PRIVATE weft::io)
 
 add_test(NAME packaging.layers COMMAND Python3::Interpreter "${tools}/check_layers.py")
 
-# That target has the library of every header.
+# The libraries of every header and implementation file. Naming the system's own folder would break its order.
 set(folders "$<TARGET_PROPERTY:headers_compile_alone,INCLUDE_DIRECTORIES>")
+string(APPEND folders "$<SEMICOLON>$<TARGET_PROPERTY:protozero::protozero,INTERFACE_INCLUDE_DIRECTORIES>")
+set(folders "$<FILTER:${folders},EXCLUDE,^/usr/include/?$>")
 add_test(NAME packaging.public_headers COMMAND_EXPAND_LISTS
          COMMAND Python3::Interpreter "${tools}/check_public_headers.py" "${CMAKE_CXX_COMPILER}" -Wall -Wextra -Werror
                  "-isystem$<JOIN:${folders},$<SEMICOLON>-isystem>")
