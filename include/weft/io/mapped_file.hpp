@@ -1,16 +1,16 @@
 #pragma once
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 #include "weft/core/buffer.hpp"
 #include "weft/io/file.hpp"
+#include "weft/io/posix.hpp"
+#include "weft/io/windows.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -21,17 +21,15 @@ struct MappedFile {
 };
 
 inline MappedFile map_file(std::string_view where, const std::filesystem::path& path) {
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status = {};
-  if (file.number < 0 || ::fstat(file.number, &status) != 0) fail_with_errno(where, "open");
-  if (!S_ISREG(status.st_mode)) fail(where, "not a regular file");
-  const auto size = static_cast<std::size_t>(status.st_size);
-  if (size == 0) fail(where, "the file is empty");
+  const Descriptor file(open_to_read(path));
+  if (file.number < 0) fail_with_errno(where, "open");
+  const std::int64_t bytes = size_of_regular_file(where, file);
+  if (bytes == 0) fail(where, "the file is empty");
+  if (!std::in_range<std::ptrdiff_t>(bytes)) fail(where, "its ", bytes, " bytes are too many for this machine");
 
-  void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number, 0);
-  if (address == MAP_FAILED) fail_with_errno(where, "map");
-  const auto unmap = [size](void* mapped) { ::munmap(mapped, size); };
+  const auto size = static_cast<std::size_t>(bytes);
+  void* address = map_bytes(where, file, size);
+  const auto unmap = [size](void* mapped) { unmap_bytes(mapped, size); };
   return {Buffer::keeping(std::unique_ptr<void, decltype(unmap)>(address, unmap)),
           {static_cast<const char*>(address), size}};
 }
