@@ -2,6 +2,7 @@
 
 #define WEFT_DEFINES_KERNEL_TABLES
 
+#include "weft/graph/kernels/element_loop.hpp"
 #include "weft/kernels/attention.hpp"
 #include "weft/kernels/conv.hpp"
 #include "weft/kernels/matmul.hpp"
@@ -9,6 +10,7 @@
 #include "weft/kernels/pool.hpp"
 #include "weft/kernels/precompiled.hpp"
 #include "weft/kernels/softmax.hpp"
+#include "weft/ops/activations.hpp"
 
 namespace weft::detail {
 
@@ -21,7 +23,9 @@ constexpr KernelTable<T> kernel_table = {.matmul = matmul<T>,
                                          .attention = attention<T>,
                                          .softmax = softmax<T, false>,
                                          .log_softmax = softmax<T, true>,
-                                         .normalize = normalize<T>};
+                                         .normalize = normalize<T>,
+                                         .gelu = ElementLoop<Gelu, T>::run,
+                                         .silu = ElementLoop<Silu, T>::run};
 
 extern "C" constinit const KernelTables WEFT_ENTRY = {instruction_set, kernel_table<float>, kernel_table<double>};
 

@@ -138,7 +138,7 @@ TEST_CASE("float products match their twin, also with constants and epilogues") 
 
 TEST_CASE("every size of register tile matches the twin") {
   Random random(0);
-  for (Index rows = 1; rows <= 13; ++rows) {
+  for (Index rows = 1; rows <= 17; ++rows) {
     for (Index cols = 1; cols <= 67; cols += cols % 4 == 1 ? 3 : 1)
       Problem<>(random, {rows, 3, cols}).check_every_form(random);
   }
@@ -154,10 +154,37 @@ TEST_CASE("products match their twin where the work is cut into blocks") {
       {1, 17'000, 5}, {5, 17'000, 1},  //
       {1, 9, 8300},   {8300, 9, 1},    // wide ones
       {1, 130, 150},  {1, 1000, 250},  // a row times several panels
+      {60, 120, 150}, {20, 150, 131},  // a right matrix that stays in L2, packed and as it lies
       {5, 0, 7},      {0, 3, 7},      {5, 3, 0},
   };
   for_each_seed(3, [&](Random& random) {
     for (const Sizes& sizes : cases) Problem<>(random, sizes).check_every_form(random);
+  });
+}
+
+TEST_CASE("products of a few columns match their twin") {
+  for_each_seed(40, [](Random& random) {
+    const Dims batch = {1, random.between(1, 3)};
+    const Sizes sizes = {random.between(12, 140), random.between(64, 150), random.between(2, 8), batch,
+                         with_some_ones(random, batch)};
+    Problem<>(random, sizes).check_every_form(random);
+    Problem<double>(random, sizes).check();
+  });
+}
+
+TEST_CASE("a small product has the same bits alone, in a batch and through a staged epilogue") {
+  for_each_seed(60, [](Random& random) {
+    const Problem<> problem(random,
+                            {random.between(1, 20), random.between(1, 70), random.between(2, 70), {1, 2}, {1, 2}});
+    INFO(problem.text());
+    const auto a = weft::eval(problem.a.view<4>()), b = weft::eval(problem.b.view<4>());
+    const auto left = weft::eval(a(0, 1)), right = weft::eval(b(0, 1));
+    weft::Tensor<float, 2> alone = weft::matmul(left, right);
+    const auto elements = [](const weft::Tensor<float, 2>& x) { return std::vector<float>(x.begin(), x.end()); };
+    const std::vector<float> expected = elements(alone);
+    CHECK(elements(alone = weft::matmul(left, right)) == expected);
+    CHECK(elements(alone = weft::eval(weft::matmul(a, b))(0, 1)) == expected);
+    CHECK(elements(alone = weft::matmul(left, right) * weft::ones<float>({1})) == expected);
   });
 }
 
@@ -217,8 +244,15 @@ TEST_CASE("tiny static products match the twin") {
 
 TEST_CASE("products give the same bits on any number of threads") {
   const Sizes cases[] = {
-      {301, 200, 150}, {20, 1100, 500}, {1300, 70, 20, {2, 1}},        {40, 90, 70, {3, 1}, {3, 5}},
-      {1, 1100, 701},  {701, 1100, 1},  {1, 300, 300, {2, 5}, {2, 5}},
+      {301, 200, 150},
+      {20, 1100, 500},
+      {1300, 70, 20, {2, 1}},
+      {40, 90, 70, {3, 1}, {3, 5}},
+      {1, 1100, 701},
+      {701, 1100, 1},
+      {1, 300, 300, {2, 5}, {2, 5}},
+      {3000, 300, 2},
+      {20, 30, 40, {9, 11}, {9, 11}},
   };
   for_each_seed(1, [&](Random& random) {
     for (const Sizes& sizes : cases) {

@@ -38,6 +38,14 @@ std::byte* allocate(std::size_t bytes, Nothrow... nothrow) {
   return memory;
 }
 
+/// Maps the pages of new memory that is about to be filled, in one call in place of a fault for each.
+inline void map_pages([[maybe_unused]] std::byte* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  constexpr std::size_t page = 4096;
+  if (bytes >= 16 * page) ::madvise(align_up(memory, page), bytes - page, MADV_POPULATE_WRITE);
+#endif
+}
+
 inline void deallocate(void* memory) noexcept {
   if (memory == nullptr) return;
   void* block = nullptr;

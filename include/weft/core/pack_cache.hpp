@@ -48,6 +48,7 @@ class PackCache {
       ~Unpublished() { deallocate(memory); }
     } block{allocate(header_bytes + bytes)};
     std::byte* form = block.memory + header_bytes;
+    map_pages(form, bytes);
     fill(form);
     newest_.store(new (std::exchange(block.memory, nullptr)) Entry{key, newest_.load()}, std::memory_order_release);
     room_ -= header_bytes + bytes < room_ ? header_bytes + bytes : room_;

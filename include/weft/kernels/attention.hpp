@@ -43,15 +43,21 @@ struct AttentionPlan {
 template <class T>
 class Attender {
  public:
-  static constexpr Index query_block = 4 * tile_rows;
   static constexpr Index key_block = 1024 / sizeof(T);
+
+  /// The scores of a block fill half of L1. A causal block computes those up to its last query's, so it stays low.
+  static Index query_block(const AttentionPlan<T>& plan) {
+    const bool tall = 2 * plan.keys <= key_block && !plan.causal;
+    return even_block(plan.queries, tall ? most_rows : most_rows / 2, tile_rows);
+  }
 
   Attender(Scratch& scratch, const AttentionPlan<T>& plan)
       : plan_(plan),
+        block_rows_(query_block(plan)),
         score_step_(padded_cols<T>(lesser(plan.keys, key_block))),
         sum_step_(padded_cols<T>(plan.width)),
-        scores_(scratch.take<T>(query_block * score_step_)),
-        sums_(scratch.take<T>(query_block * sum_step_)) {
+        scores_(scratch.take<T>(block_rows_ * score_step_)),
+        sums_(scratch.take<T>(block_rows_ * sum_step_)) {
     // A query or two read each key and value too seldom for packing to pay.
     const bool few = plan.queries <= 2;
     if (!few || plan.k.strides().back() != 1) packed_keys_ = scratch.take<T>(plan.depth * padded_cols<T>(plan.keys));
@@ -64,9 +70,13 @@ class Attender {
   WEFT_NOINLINE void run(Index entry, Index first) {
     if (entry != entry_) open(entry);
     first_ = first;
-    rows_ = lesser(query_block, plan_.queries - first);
+    rows_ = lesser(block_rows_, plan_.queries - first);
     for (T& peak : peaks_) peak = std::numeric_limits<T>::lowest();  // finite, so that a masked row weighs 0, not NaN
-    for (P& total : totals_) total = P{};
+    for (Index row = 0; row < rows_; ++row) {
+      totals_[row] = P{};
+      query_rows_[row] = queries_.at(first + row, 0);
+      score_rows_[row] = scores_ + row * score_step_;
+    }
     const Index keys = plan_.causal ? lesser(plan_.keys, first + rows_) : plan_.keys;
     for (Index key = 0; key < keys; key += key_block) {
       const Index count = lesser(key_block, keys - key);
@@ -80,7 +90,8 @@ class Attender {
  private:
   using P = simd::Pack<T>;
   static constexpr Index n = simd::lanes<T>;
-  static constexpr Index padded_rows = round_up(query_block, n);
+  static constexpr Index most_rows = 8 * tile_rows;
+  static_assert(most_rows % n == 0);
 
   void open(Index entry) {
     entry_ = entry;
@@ -95,26 +106,20 @@ class Attender {
     queries_ = matrix_at<T>(plan_.q, plan_.batch, entry);
   }
 
-  /// Sets `cols` columns of `to`, in whole vectors, to `left` times one panel. With `adds` it adds to them.
-  void multiply(Grid<T> to, Grid<const T> left, Grid<const T> panel, Index depth, Index cols, bool adds) const {
-    const T* rows[query_block];
-    for (Index row = 0; row < rows_; ++row) rows[row] = left.at(row, 0);
-    const Index start = 0;
-    const TileJob<T> job = {rows,       &start, 1, depth, 0, panel.data, panel.row_step, 0, 0, adds ? to.data : nullptr,
-                            to.row_step};
-    multiply_tiles(job, Finish<T>::storing(to.data, to.row_step), 0, 0, rows_, padded_cols<T>(cols));
-  }
-
   void score(Index key, Index count) {
     if (plan_.depth == 0) return fill<T>(array_of(scores_, {rows_ * score_step_}), 0);
-    for (Index row = 0; packed_keys_ == nullptr && row < rows_; ++row) {
-      gemv_by_columns(scores_ + row * score_step_, queries_.at(first_ + row, 0), keys_.from(0, key), plan_.depth,
-                      count);
+    if (packed_keys_ != nullptr) {
+      // A causal block may end within a panel, whose rows keep their length.
+      for_each_part<T>(padded_cols<T>(count), [&](Index col, Index part) WEFT_INLINE_LAMBDA {
+        const Index width = panel_width<T>(key + col, plan_.keys);
+        multiply_tiles(
+            plain_job(query_rows_, plan_.depth, packed_keys_ + (key + col) * plan_.depth, width, width * plan_.depth),
+            Finish<T>::storing(scores_, score_step_), 0, col, rows_, part);
+      });
+      return;
     }
-    for (Index col = 0; packed_keys_ != nullptr && col < count; col += panel_cols<T>) {
-      multiply({scores_ + col, score_step_, 1}, queries_.from(first_, 0),
-               {packed_keys_ + (key + col) * plan_.depth, panel_width<T>(key + col, plan_.keys), 1}, plan_.depth,
-               lesser(panel_cols<T>, count - col), false);
+    for (Index row = 0; row < rows_; ++row) {
+      gemv_by_columns(scores_ + row * score_step_, query_rows_[row], keys_.from(0, key), plan_.depth, count);
     }
   }
 
@@ -161,7 +166,7 @@ class Attender {
 
   /// Turns the scores into weights, relative to the peaks so far.
   void weigh(Index key, Index count) {
-    T fading[padded_rows];
+    T fading[most_rows];
     __builtin_memcpy(fading, peaks_, sizeof(fading));
     find_peaks(key, count);
     if (key > 0) {
@@ -177,7 +182,17 @@ class Attender {
       T* scores = scores_ + row * score_step_;
       const P peak = simd::splat(peaks_[row]);
       P total{};
-      for (Index at = 0; at < count; at += n) {
+      Index at = 0;
+      // Side by side, or the processor cannot look far enough ahead to overlap the long chain of each.
+      for (; at + 4 * n <= count; at += 4 * n) {
+        P weights[4];
+        WEFT_UNROLL
+        for (Index v = 0; v < 4; ++v) weights[v] = simd::exp(simd::load(scores + at + v * n) - peak);
+        WEFT_UNROLL
+        for (Index v = 0; v < 4; ++v) simd::store(scores + at + v * n, weights[v]);
+        total = total + ((weights[0] + weights[1]) + (weights[2] + weights[3]));
+      }
+      for (; at < count; at += n) {
         const P weight = simd::exp(simd::load(scores + at) - peak);
         simd::store(scores + at, weight);
         total = total + weight;
@@ -196,7 +211,10 @@ class Attender {
       const Index cols = panel_width<T>(col, plan_.width);
       const Grid<const T> panel =
           packed_values_ == nullptr ? values_.from(0, col) : Grid<const T>{packed_values_ + col * plan_.keys, cols, 1};
-      multiply({sums_ + col, sum_step_, 1}, {scores_, score_step_, 1}, panel.from(key, 0), count, cols, key > 0);
+      TileJob<T> job = plain_job(score_rows_, count, panel.at(key, 0), panel.row_step);
+      job.earlier = key > 0 ? sums_ + col : nullptr;
+      job.earlier_step = sum_step_;
+      multiply_tiles(job, Finish<T>::storing(sums_, sum_step_), 0, col, rows_, cols);
     }
   }
 
@@ -224,9 +242,12 @@ class Attender {
     copy_block<T>({const_cast<T*>(out.data), out.row_step, out.col_step}, {sums_, sum_step_, 1}, rows_, plan_.width);
   }
 
-  P totals_[query_block];  ///< of each row's weights
-  T peaks_[padded_rows];
+  P totals_[most_rows];  ///< of each row's weights
+  T peaks_[most_rows];
+  const T* query_rows_[most_rows];
+  const T* score_rows_[most_rows];
   const AttentionPlan<T>& plan_;
+  Index block_rows_;
   Index score_step_;
   Index sum_step_;
   T* scores_;
@@ -271,7 +292,8 @@ WEFT_NOINLINE void attention(const Array& out, const Array& q, const Array& k, c
                                  .causal = causal,
                                  .corners = corners};
   const Index entries = plan.batch.product();
-  const Index blocks = ceil_div(plan.queries, Attender<T>::query_block);
+  const Index block_rows = Attender<T>::query_block(plan);
+  const Index blocks = ceil_div(plan.queries, block_rows);
   const double cycles = product_cycles<T>(entries * plan.queries, keys, plan.depth + plan.width + 16);
   parallel_for(entries * blocks, cycles, [&](Index begin, Index end) {
     Scratch local;
@@ -280,7 +302,7 @@ WEFT_NOINLINE void attention(const Array& out, const Array& q, const Array& k, c
       // Later causal blocks cost more, so early and late ones take turns and threads get equal shares.
       const Index turn = job % blocks;
       const Index block = !causal ? turn : (turn % 2 == 0 ? turn / 2 : blocks - 1 - turn / 2);
-      attender.run(job / blocks, block * Attender<T>::query_block);
+      attender.run(job / blocks, block * block_rows);
     }
   });
 }

@@ -115,7 +115,7 @@ class DotConv {
           const Index height = lesser(strips.block_rows(), strip.pixels - pixel);
           strips.point_at_pixels<Left>(rows, memory + group * filters_.channels, pixel, height);
           multiplier.multiply(rows, height, packed + group * layout.size(), col, strip.first_row + pixel,
-                              group * cols + col);
+                              group * cols + col, job + 1 == end);
         }
       }
     });

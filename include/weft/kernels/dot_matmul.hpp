@@ -96,13 +96,16 @@ class DotProduct {
           }
         }
         const Word* panels = packed + offset_at(forms, batch, 0, entry) * layout.size();
-        multiplier.multiply(left_rows, height, panels, col, entry * rows + row, col);
+        multiplier.multiply(left_rows, height, panels, col, entry * rows + row, col, job + 1 == end);
       }
     });
   }
 
-  /// It writes whole vectors, in which floats end in zeros.
+  /// The row in whole words of the instruction's type. A copy is whole vectors, in which floats end in zeros.
   static const Left* convert_row(Left* to, const GivenLeft* from, const Array& a) {
+    if constexpr (std::same_as<Left, GivenLeft>) {
+      if (a.type == dtype_v<typename Dot::Left> && a.shape().back() % Dot::per_word == 0) return from;
+    }
     constexpr Index n = simd::lanes<Left>;
     const LeftSide<Dot> side(a.type);
     simd::for_each_vector<n>(a.shape().back(), [=](Index at, auto count) WEFT_INLINE_LAMBDA {

@@ -12,8 +12,9 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// Half of a small L2, which leaves room for the left rows, the results and the prefetched next block.
-inline constexpr Index right_block_bytes = 256 * 1024;
+/// A small L2 holds this block, the prefetched next one, the left rows and the results. Twice as much costs 1 to 4%
+/// when weights come from memory.
+inline constexpr Index right_block_bytes = 128 * 1024;
 
 /// The deepest block: one tile's left rows then fill half of L1.
 template <class T>
@@ -51,7 +52,9 @@ struct Blocking {
         segment_length(length),
         block_segments(count == 1 ? 1 : even_block(count, greater(1, depth_limit<T> / length))),
         block_length(even_block(length, depth_limit<T>)) {
-    const Index fitting = cols <= panel_cols<T> ? 0 : right_block_bytes / (block_depth() * Index{sizeof(T)});
+    // With under four lines of columns, the left rows would pass through L2 too often.
+    const Index fitting =
+        cols <= panel_cols<T> ? 0 : greater(right_block_bytes / block_depth(), 4 * cache_line) / Index{sizeof(T)};
     // Beyond 1024 columns, a staged strip of results would leave L1.
     block_cols = even_block(cols, greater(1, lesser(fitting, 1024) / panel_cols<T>) * panel_cols<T>, panel_cols<T>);
   }
@@ -70,10 +73,27 @@ struct Blocking {
 /// The offset in `array` of position `number` of the axes `outer`. The array's axes end `skip` places after those.
 inline Index offset_at(const Array& array, const Dims& outer, std::size_t skip, Index number) {
   Index offset = 0;
-  for (std::size_t axis = outer.size(); number > 0 && axis-- > 0; number /= outer[axis]) {
+  for (std::size_t axis = outer.size(); number > 0 && axis-- > 1; number /= outer[axis]) {
     offset += number % outer[axis] * array.layout.broadcast_stride(axis, outer.size() + skip);
   }
-  return offset;
+  return number == 0 ? offset : offset + number * array.layout.broadcast_stride(0, outer.size() + skip);
+}
+
+template <class T>
+Grid<const T> matrix_at(const Array& array, const Dims& batch, Index number) {
+  return {array.as<const T>() + offset_at(array, batch, 2, number), array.strides().back(1), array.strides().back()};
+}
+
+/// The panels of each matrix of a constant, or null for any other array.
+template <class T>
+const T* cached_panels(const Array& b) {
+  const Dims batch = b.shape().part(0, b.rank() - 2);
+  const Index depth = b.shape().back(1), cols = b.shape().back(), size = depth * padded_cols<T>(cols);
+  return cached_form<T>(b, "matmul", 0, batch.product() * size, [&](T* form) {
+    for (Index entry = 0; entry < batch.product(); ++entry) {
+      pack_panels(form + entry * size, matrix_at<T>(b, batch, entry), depth, cols);
+    }
+  });
 }
 
 /// Sets `rows[i]` to row `first + i` of `a`, where the axes `outer`, the last of which is a's own, number the rows.
@@ -108,10 +128,13 @@ class BlockMultiplier {
                                                                 : nullptr) {}
 
   /// Multiplies `rows` left rows by the block of `right` that starts at `col`, into the output at (out_row, out_col).
+  /// A block that `is_last` for this thread fetches the start of the next layer's weights.
   WEFT_NOINLINE void multiply(const T* const* left, Index rows, const RightMatrix<T>& right, Index col, Index out_row,
-                              Index out_col) {
+                              Index out_col, bool is_last = false) {
     const Blocking<T>& plan = blocking_;
     const Index cols = lesser(plan.block_cols, right.cols - col);
+    const std::uintptr_t upcoming =
+        right.packed == nullptr ? 0 : foresight_.after(right.packed + col * plan.depth(), is_last);
     TileJob<T> job{};
     job.rows = left;
     job.earlier_step = plan.block_cols;
@@ -122,7 +145,7 @@ class BlockMultiplier {
       for (job.shift = 0; job.shift < plan.segment_length; job.shift += plan.block_length) {
         job.segment_length = lesser(plan.block_length, plan.segment_length - job.shift);
         job.earlier = k == 0 ? nullptr : partial_sums_;
-        find_panels(job, right, k, col, cols, rows);
+        find_panels(job, right, upcoming, k, col, cols, rows);
         // Partial sums never pass through the output, which the epilogue may yet have to read.
         k += job.segment_count * job.segment_length;
         if (k < plan.depth()) {
@@ -148,15 +171,17 @@ class BlockMultiplier {
   /// Staged strips are whole tiles, and whole vectors high where they are narrow enough, in case they are transposed.
   static Index strip_rows(Index cols) { return cols <= 128 ? 8 * tile_rows : (cols <= 256 ? 4 : 2) * tile_rows; }
 
-  void find_panels(const TileJob<T>& job, const RightMatrix<T>& right, Index k, Index first_col, Index cols,
-                   Index rows) {
+  void find_panels(const TileJob<T>& job, const RightMatrix<T>& right, std::uintptr_t upcoming, Index k,
+                   Index first_col, Index cols, Index rows) {
     const Index depth = job.segment_count * job.segment_length;
     const Index total_depth = blocking_.depth();
-    // Packing pays only if the block is read several times, and as it lies would stay neither in L1 nor, in whole
-    // lines, in L2.
+    // Packing pays only if the block is read several times and would not stay in cache as it lies, or if many tiles
+    // would load it from L2 across lines.
     const Index row_step = magnitude(right.grid.row_step);
-    const bool fits_l2 = depth * row_step * Index{sizeof(T)} <= right_block_bytes && row_step % simd::lanes<T> == 0;
-    const bool in_place = right.grid.col_step == 1 && (rows <= tile_rows || fits_l1<T>(depth, row_step) || fits_l2);
+    const bool fits_l2 = depth * row_step * Index{sizeof(T)} <= 2 * right_block_bytes;
+    const bool in_place =
+        right.grid.col_step == 1 && (rows <= tile_rows || fits_l1<T>(depth, row_step) ||
+                                     (fits_l2 && (row_step % simd::lanes<T> == 0 || rows <= 8 * tile_rows)));
     const Index whole = cols - cols % panel_cols<T>;
     parts_[0] = {job, 0, whole};
     parts_[1] = {job, whole, cols - whole};
@@ -168,13 +193,16 @@ class BlockMultiplier {
       if (right.packed != nullptr) {
         part.job.panel = right.packed + col * total_depth + k * width;
         part.job.panel_pitch = width * total_depth;
-        if (k + depth == total_depth && col + blocking_.block_cols >= right.cols) continue;
         // Weights come from memory. Meanwhile the tiles fetch the panel that will take each one's place.
         const Index ahead = k + depth < total_depth ? depth * width : blocking_.block_cols * total_depth - k * width;
         part.job.prefetch =
             reinterpret_cast<std::uintptr_t>(part.job.panel) + static_cast<std::uintptr_t>(ahead) * sizeof(T);
+        if (k + depth == total_depth && (upcoming != 0 || first_col + cols == right.cols)) {
+          if (upcoming == 0) continue;
+          part.job.prefetch = upcoming + static_cast<std::uintptr_t>(part.col * depth) * sizeof(T);
+        }
         part.job.prefetch_step = prefetch_step_for(width * Index{sizeof(T)}, tiles_down<T>(rows, width));
-      } else if (in_place && part.cols % simd::lanes<T> == 0) {
+      } else if (in_place && reads_exactly<T>(part.cols)) {
         part.job.panel = right.grid.at(k, col);
         part.job.panel_step = right.grid.row_step;
         part.job.panel_pitch = width;
@@ -211,6 +239,7 @@ class BlockMultiplier {
   T* partial_sums_;
   T* packed_block_ = nullptr;
   Part parts_[2];
+  Foresight foresight_;
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

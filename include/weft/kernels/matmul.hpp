@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 
 #include "weft/core/array.hpp"
@@ -7,27 +8,12 @@
 #include "weft/kernels/gemm.hpp"
 #include "weft/kernels/gemv.hpp"
 #include "weft/kernels/map.hpp"
+#include "weft/kernels/narrow_matmul.hpp"
 #include "weft/kernels/output.hpp"
 #include "weft/kernels/precompiled.hpp"
+#include "weft/kernels/unblocked_matmul.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
-
-template <class T>
-Grid<const T> matrix_at(const Array& array, const Dims& batch, Index number) {
-  return {array.as<const T>() + offset_at(array, batch, 2, number), array.strides().back(1), array.strides().back()};
-}
-
-/// The panels of each matrix of a constant, or null for any other array.
-template <class T>
-const T* cached_panels(const Array& b) {
-  const Dims batch = b.shape().part(0, b.rank() - 2);
-  const Index depth = b.shape().back(1), cols = b.shape().back(), size = depth * padded_cols<T>(cols);
-  return cached_form<T>(b, "matmul", 0, batch.product() * size, [&](T* form) {
-    for (Index entry = 0; entry < batch.product(); ++entry) {
-      pack_panels(form + entry * size, matrix_at<T>(b, batch, entry), depth, cols);
-    }
-  });
-}
 
 /// Multiplies the one row of each `a` by its `b`.
 template <class T>
@@ -58,7 +44,8 @@ void multiply_vectors(const Output<T>& output, const Dims& batch, const Array& v
       const T* x = matrix_at<T>(a, batch, entry).data;
       const Grid<const T> matrix = matrix_at<T>(b, batch, entry).from(0, col);
       if (packed != nullptr) {
-        gemv_by_panels(y, x, packed + col * depth, depth, width);
+        gemv_by_panels(Finish<T>::storing(y, 0), x, depth, padded_cols<T>(width),
+                       [&](Index at) { return packed_panel(packed, depth, col + at, cols); });
       } else if (by_columns) {
         gemv_by_columns(y, x, matrix, depth, width);
       } else {
@@ -83,6 +70,12 @@ void multiply_matrices(const Output<T>& output, const Dims& batch, const Array& 
   const Index right_count = right_batch.product();
   const Index entries = right_count == 1 ? 1 : batch.product();
   const Index rows = right_count == 1 ? outer.product() : outer.back();
+  if constexpr (std::floating_point<T>) {
+    if (suits_narrow_product<T>(rows, depth, cols)) return NarrowProduct<T>::run(output, outer, rows, a, b);
+  }
+  if ((entries > 1 || rows == 1) && needs_no_blocks(rows, matrix_at<T>(b, batch, 0), depth, cols)) {
+    return multiply_small_batch(output, batch, a, b);
+  }
 
   const Index packed_size = depth * padded_cols<T>(cols);
   const T* packed = cached_panels<T>(b);
@@ -114,49 +107,9 @@ void multiply_matrices(const Output<T>& output, const Dims& batch, const Array& 
       if (packed != nullptr && entry > 0) {
         right.packed += offset_at(array_of(packed, right_batch), batch, 0, entry) * packed_size;
       }
-      multiplier.multiply(left_rows, height, right, col, entry * rows + row, col);
+      multiplier.multiply(left_rows, height, right, col, entry * rows + row, col, job + 1 == end);
     }
   });
-}
-
-/// Two plain matrices of which the right fits L1, and too little work for threads.
-template <class T>
-bool is_small_product(const Array& a, const Array& b) {
-  if (a.rank() != 2 || b.rank() != 2 || a.strides()[1] != 1 || b.strides()[1] != 1) return false;
-  const Index rows = a.shape()[0];
-  const Index depth = b.shape()[0];
-  const Index cols = b.shape()[1];
-  return rows > 1 && cols > 1 && depth <= depth_limit<T> &&
-         fits_l1<T>(depth, greater(cols, magnitude(b.strides()[0]))) &&
-         product_cycles<T>(rows, cols, depth) < 2 * cycles_worth_a_thread;
-}
-
-/// Goes straight to the tiles, because planning blocks would take as long as multiplying. False if results need
-/// staging.
-template <class T>
-bool multiply_small(const Target& target, const Array& a, const Array& b) {
-  Scratch scratch;
-  const Output<T> output(scratch, target, {0}, 1);
-  if (!output.is_direct()) return false;
-  const Index rows = a.shape()[0];
-  const Index depth = b.shape()[0];
-  const Index cols = b.shape()[1];
-  const Finish<T> finish = typename Output<T>::Writer(scratch, output, 0).open({0, rows, 0, cols});
-  const T** left = scratch.take<const T*>(rows);
-  for (Index row = 0; row < rows; ++row) left[row] = a.as<const T>() + row * a.strides()[0];
-  const Index start = 0;
-  TileJob<T> job = {left, &start, 1, depth, 0, b.as<const T>(), b.strides()[0], 0, 0, nullptr, 0, panel_cols<T>};
-  if (cols != padded_cols<T>(cols)) {
-    const Grid<const T> grid = {job.panel, job.panel_step, 1};
-    job.panel = packed_form<T>(scratch, b, "padded", 0, depth * padded_cols<T>(cols),
-                               [=](T* form) { pack_panel(form, grid, depth, cols); });
-    job.panel_step = padded_cols<T>(cols);
-  }
-  const Index whole = cols - cols % panel_cols<T>;
-  if (whole > 0) multiply_tiles(job, finish, 0, 0, rows, whole);
-  job.panel += whole;
-  if (whole < cols) multiply_tiles(job, finish, 0, whole, rows, cols - whole);
-  return true;
 }
 
 inline Array swap_last_axes(const Array& array) {
@@ -171,7 +124,7 @@ WEFT_NOINLINE void matmul(const Target& target, const Array& left, const Array& 
     const T zero = 0;
     return deliver(target, array_of(&zero, {}));
   }
-  if (is_small_product<T>(left, right) && multiply_small<T>(target, left, right)) return;
+  if (multiply_if_small<T>(target, left, right)) return;
   const bool has_rows = left.rank() > 1;
   const bool has_cols = right.rank() > 1;
   const Array& a = has_rows ? left : left.with(left.layout.unsqueeze(0));
@@ -188,7 +141,8 @@ WEFT_NOINLINE void matmul(const Target& target, const Array& left, const Array& 
   }
   const Output<T> output(scratch, target, natural_order(rank - 1), rank - 1);
   const bool shares_right = batch.product() > 1 && b.count() == b.shape().back(1) * cols;
-  if (rows == 1 && !shares_right) return multiply_vectors(output, batch, a, b);
+  if (rows == 1 && !shares_right && !needs_no_blocks(1, matrix_at<T>(b, batch, 0), b.shape().back(1), cols))
+    return multiply_vectors(output, batch, a, b);
   multiply_matrices(output, batch, a, b);
 }
 

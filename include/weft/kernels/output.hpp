@@ -30,6 +30,14 @@ struct Finish {
 
   void add(const T* data, Index step) { addends[addend_count++] = {data, step}; }
 
+  void clamp_as(const SimpleEpilogue& simple) {
+    if constexpr (std::floating_point<T>) {
+      clamped = simple.clamped;
+      low = static_cast<T>(simple.low);
+      high = static_cast<T>(simple.high);
+    }
+  }
+
   /// Finishes a block in registers. `count` is for the last vector of each row.
   template <std::size_t Rows, std::size_t Vectors, class Count = simd::Whole>
   WEFT_INLINE void store(Index row, Index col, simd::Pack<T> (&block)[Rows][Vectors], Count count = {}) const {
@@ -42,28 +50,6 @@ struct Finish {
   WEFT_INLINE void store_square(Index row, Index col, simd::Pack<T> (&square)[Size][Size], Index line_rows) const {
     store_lines(
         row, col, square, line_rows, [](Index step) WEFT_INLINE_LAMBDA { return step; }, simd::Whole{});
-  }
-
-  /// The same for one vector each of the first `rows` rows.
-  template <std::size_t Rows, class Count>
-  WEFT_INLINE void store_column(Index row, Index col, simd::Pack<T> (&column)[Rows], Index rows, Count count) const {
-    for (int term = 0; term < addend_count; ++term) {
-      const Index step = addends[term].row_step;
-      const T* from = addends[term].data + row * step + col;
-      WEFT_UNROLL
-      for (Index at = 0; at < Index{Rows}; ++at) {
-        if (at < rows) column[at] = column[at] + simd::load<T>(from + at * step, count);
-      }
-    }
-    if (clamped) {
-      WEFT_UNROLL
-      for (auto& pack : column) pack = clamp(pack);
-    }
-    T* to = out + row * row_step + col;
-    WEFT_UNROLL
-    for (Index at = 0; at < Index{Rows}; ++at) {
-      if (at < rows) simd::store(to + at * row_step, column[at], count);
-    }
   }
 
   /// The same for a block in memory, of any size. Its rows may be read up to whole vectors.
@@ -124,11 +110,17 @@ struct Finish {
       simd::store(to + line * line_step + Index{Length - 1} * step, block[line][Length - 1], count);
     }
   }
-
-  WEFT_INLINE simd::Pack<T> clamp(simd::Pack<T> x) const {
-    return simd::at_most(simd::at_least(x, simd::splat(low)), simd::splat(high));
-  }
 };
+
+/// Runs the epilogue's activation on stored rows.
+template <class T>
+void activate(const SimpleEpilogue& simple, T* out, Index row_step, Index rows, Index cols) {
+  auto* data = reinterpret_cast<std::byte*>(out);
+  const Stream stored = {data, row_step * Index{sizeof(T)}, false};
+  const bool dense = row_step == cols;
+  simple.activation(simple.activation_state, &stored, data, stored.row_bytes, dense ? 1 : rows,
+                    dense ? rows * cols : cols);
+}
 
 /// A target seen as a matrix. One of its axes is the columns; the others, in a given order, number the rows.
 template <class T>
@@ -154,8 +146,8 @@ class Output {
     }
   }
 
-  /// Whether results go from registers straight to their place. Otherwise regions are staged and should be small.
-  bool is_direct() const { return direct_; }
+  /// Whether results go from registers straight to their place, and are done. Otherwise regions should be small.
+  bool is_direct() const { return direct_ && target_.simple->activation == nullptr; }
 
   /// A rectangle of the matrix, or several equal ones that start `band_step` rows apart.
   struct Region {
@@ -190,11 +182,7 @@ class Output {
         const Track& addend = loop.tracks[1 + simple.addends[term]];
         finish.add(corner(addend), loop.row_step(addend));
       }
-      if constexpr (std::floating_point<T>) {
-        finish.clamped = simple.clamped;
-        finish.low = static_cast<T>(simple.low);
-        finish.high = static_cast<T>(simple.high);
-      }
+      finish.clamp_as(simple);
       return finish;
     }
 
@@ -202,10 +190,20 @@ class Output {
     Index band_row(Index band) const { return band * (output_.direct_ ? region_.band_step : region_.rows); }
 
     void close() {
-      if (!output_.direct_) run_epilogue();
+      if (!output_.direct_) return run_epilogue();
+      if (!output_.is_direct()) run_activation();
     }
 
    private:
+    WEFT_NOINLINE void run_activation() {
+      const Track& out = output_.loop_.tracks[0];
+      const Index step = output_.loop_.row_step(out);
+      for (Index band = 0; band < region_.bands; ++band) {
+        T* corner = reinterpret_cast<T*>(out.data) + (region_.row + band_row(band)) * step + region_.col;
+        activate(*output_.target_.simple, corner, step, region_.rows, region_.cols);
+      }
+    }
+
     WEFT_NOINLINE void run_epilogue() {
       const Loop& loop = output_.loop_;
       const bool adjoining = region_.band_step == region_.rows;

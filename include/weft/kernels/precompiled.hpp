@@ -34,6 +34,7 @@ struct KernelTable {
                     const AttentionCorners&);
   Softmax softmax, log_softmax;
   void (*normalize)(const Array&, const Array&, const NormPlan<T>&);
+  Formula::Run gelu, silu;  ///< their state is the operator
 };
 
 struct KernelTables {
@@ -99,6 +100,9 @@ WEFT_FORWARDING void normalize(const Array& out, const Array& in, const NormPlan
 
 template <class T>
 concept Precompiled = false;
+
+template <Precompiled T>
+const KernelTable<T>& precompiled();
 
 #endif
 

@@ -14,6 +14,9 @@ struct SimpleEpilogue {
   bool clamped = false;
   double low = 0;
   double high = 0;
+  /// If not null, a function of one input that then runs on the stored results, in place, while they are in L1.
+  Formula::Run activation = nullptr;
+  const void* activation_state = nullptr;
 };
 
 /// Where the result of a matmul, convolution or pooling goes: through an elementwise epilogue, into `out`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -23,6 +24,21 @@ inline constexpr Index narrow_tile_rows = 8;
 
 template <class T>
 inline constexpr Index panel_cols = tile_vectors* simd::lanes<T>;
+
+/// Without masks, a part of a vector takes too much code to load or store in every tile.
+inline constexpr bool masks_tails = simd::vector_bytes == 64;
+
+/// Whether tiles read nothing past the last of `cols` columns. Only the narrowest masks its loads, which costs others
+/// 4%.
+template <class T>
+constexpr bool reads_exactly(Index cols) {
+  return cols % simd::lanes<T> == 0 || (masks_tails && cols % panel_cols<T> < simd::lanes<T>);
+}
+
+template <Index Vectors, class T>
+WEFT_INLINE simd::Pack<T> load_from_panel(const T* from, Index last_lanes) {
+  return masks_tails && Vectors == 1 ? simd::load<T>(from, last_lanes) : simd::load(from);
+}
 
 /// What a tile multiplies and adds. For a number type these are single numbers; the dot-product instructions take a
 /// word of several.
@@ -62,6 +78,14 @@ struct TileJob {
   Index panel_pitch = 0;
 };
 
+/// The job for left rows that are one run each, with nothing to fetch or to add.
+template <class T>
+WEFT_INLINE TileJob<T> plain_job(const T* const* rows, Index depth, const T* panel, Index panel_step,
+                                 Index panel_pitch = 0) {
+  static constexpr Index start = 0;
+  return {rows, &start, 1, depth, 0, panel, panel_step, 0, 0, nullptr, 0, panel_pitch};
+}
+
 /// Tiles of one size, row by row. The loop over them keeps its state here, in memory: the tile needs most registers,
 /// and what g++ then parks in vector registers reaches the loads late.
 template <class T>
@@ -92,9 +116,7 @@ class TileWalk {
  private:
   using Kernel = void (*)(TileWalk&);
   static constexpr Index n = simd::lanes<Sum>;
-  static constexpr Index per_step = sizeof(Right) / sizeof(Left);
-  /// Without masks, a part of a vector takes too much code to store from every tile.
-  static constexpr bool masks_tails = simd::vector_bytes == 64;
+  static constexpr Index per_step = sizeof(Right) / sizeof(Left);  // NOLINT(bugprone-sizeof-expression)
   /// The steps between two rounds of prefetching: enough to hide the round, and few enough that its lines do not queue.
   static constexpr Index stretch = 16;
 
@@ -111,37 +133,41 @@ class TileWalk {
 
   template <Index Rows, Index Vectors>
   static void multiply(TileWalk& walk) {
-    const TileJob<T>& job = walk.job_;
     do {
       walk.col_ = 0;
       walk.panel_offset_ = 0;
       do {
         simd::Pack<Sum> sums[Rows][Vectors];
-        walk.add_up(sums);
-        if (job.earlier != nullptr) {
-          Finish<Sum>::add_block(sums, job.earlier + walk.row_ * job.earlier_step + walk.col_, job.earlier_step);
-        }
+        WEFT_UNROLL
+        for (Index at = 0; at < Rows * Vectors; ++at) sums[at / Vectors][at % Vectors] = simd::Pack<Sum>{};
+        // Floats start afresh in each depth block, which bounds the rounding error.
+        if constexpr (std::integral<Sum>) walk.add_earlier(sums);
+        walk.add_products(sums);
+        if constexpr (!std::integral<Sum>) walk.add_earlier(sums);
         if constexpr (masks_tails) {
           walk.finish_->store(walk.first_row_ + walk.row_, walk.first_col_ + walk.col_, sums, walk.last_lanes_);
         } else {
           walk.finish_->store(walk.first_row_ + walk.row_, walk.first_col_ + walk.col_, sums);
         }
-        walk.panel_offset_ += job.panel_pitch;
+        walk.panel_offset_ += walk.job_.panel_pitch;
       } while (Vectors == tile_vectors && (walk.col_ += Vectors * n) < walk.cols_);
+      const TileJob<T>& job = walk.job_;
       walk.prefetch_ +=
           job.prefetch_step * static_cast<std::uintptr_t>(job.segment_count * job.segment_length / per_step);
     } while ((walk.row_ += Rows) != walk.end_row_);
   }
 
   template <std::size_t Rows, std::size_t Vectors>
-  WEFT_INLINE void add_up(simd::Pack<Sum> (&sums)[Rows][Vectors]) {
+  WEFT_INLINE void add_earlier(simd::Pack<Sum> (&sums)[Rows][Vectors]) const {
+    if (job_.earlier == nullptr) return;
+    Finish<Sum>::add_block(sums, job_.earlier + row_ * job_.earlier_step + col_, job_.earlier_step);
+  }
+
+  template <std::size_t Rows, std::size_t Vectors>
+  WEFT_INLINE void add_products(simd::Pack<Sum> (&sums)[Rows][Vectors]) {
     const Left* left[Rows];
     WEFT_UNROLL
-    for (std::size_t r = 0; r < Rows; ++r) {
-      left[r] = (job_.rows + row_)[r];
-      WEFT_UNROLL
-      for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = simd::Pack<Sum>{};
-    }
+    for (std::size_t r = 0; r < Rows; ++r) left[r] = (job_.rows + row_)[r];
     const Right* panel = job_.panel + panel_offset_;
     fetching_ = prefetch_ + static_cast<std::uintptr_t>(panel_offset_) * sizeof(Right);
     segment_ = 0;
@@ -149,14 +175,19 @@ class TileWalk {
       Index k = job_.shift + job_.segments[segment_];
       segment_end_ = k + job_.segment_length;
       do {
-        const Index end = segment_end_ - k < 2 * stretch * per_step ? segment_end_ : k + stretch * per_step;
-        if (job_.prefetch_step != 0) fetch((end - k) / per_step);
+        Index end = segment_end_;
+        if (job_.prefetch_step != 0) {
+          if (end - k >= 2 * stretch * per_step) end = k + stretch * per_step;
+          fetch((end - k) / per_step);
+        }
         const Index panel_step = job_.panel_step;
         do {
           simd::Pack<Right> right[Vectors];
           WEFT_UNROLL
-          for (std::size_t v = 0; v < Vectors; ++v)
-            right[v] = simd::barrier(simd::load(panel + v * n));  // or g++ reloads it
+          for (std::size_t v = 0; v < Vectors; ++v) {
+            // Without the barrier g++ reloads it.
+            right[v] = simd::barrier(load_from_panel<Vectors>(panel + v * n, last_lanes_));
+          }
           WEFT_UNROLL
           for (std::size_t r = 0; r < Rows; ++r) {
             Right value;
@@ -174,7 +205,7 @@ class TileWalk {
 
   WEFT_INLINE void fetch(Index steps) {
     const std::uintptr_t bytes = job_.prefetch_step * static_cast<std::uintptr_t>(steps);
-    for (std::uintptr_t at = 0; at < bytes; at += cache_line) simd::prefetch(fetching_ + at);
+    for (std::uintptr_t at = 0; at < bytes; at += cache_line) simd::prefetch<1>(fetching_ + at);
     fetching_ += bytes;
   }
 
@@ -192,7 +223,7 @@ class TileWalk {
     first_col_ = first_col;
   }
 
-  const TileJob<T> job_;
+  const TileJob<T>& job_;
   const Finish<Sum>* finish_;
   Index first_row_, first_col_;
   std::uintptr_t prefetch_;  ///< for this row of tiles
@@ -209,8 +240,8 @@ constexpr Index tiles_down(Index rows, Index cols) {
   return cols <= simd::lanes<Sum> ? ceil_div(rows, narrow_tile_rows) : ceil_div(rows, tile_rows);
 }
 
-/// Multiplies any number of rows by whole panels, or by part of one, which must be readable up to whole vectors. The
-/// results go to `finish` from (row, col) on.
+/// Multiplies any number of rows by whole panels, or by part of one, which unless `reads_exactly` must be readable up
+/// to whole vectors. The results go to `finish` from (row, col) on.
 template <class T>
 WEFT_NOINLINE void multiply_tiles(const TileJob<T>& job, const Finish<typename Terms<T>::Sum>& finish, Index row,
                                   Index col, Index rows, Index cols) {
@@ -225,16 +256,13 @@ WEFT_NOINLINE void multiply_tiles(const TileJob<T>& job, const Finish<typename T
   if (lower > 0) walk.advance(lower, height - 1, cols);
 }
 
-template <class T>
-WEFT_INLINE void multiply_any_tile(const TileJob<T>& job, const Finish<T>& finish, Index row, Index col, Index rows,
-                                   Index cols) {
-  multiply_tiles(job, finish, row, col, rows, cols);
-}
-
-/// The height of the next tile. The last two share what is left, because a very low tile is bound by its loads.
-constexpr Index next_tile_rows(Index rows_left) {
-  if (rows_left <= tile_rows) return rows_left;
-  return rows_left < 2 * tile_rows ? (rows_left + 1) / 2 : tile_rows;
+/// Calls `body(col, cols)` for the whole panels in `cols` columns, and then for the narrower last one.
+template <class T, class Body>
+WEFT_INLINE void for_each_part(Index cols, Body body) {
+  for (Index col = 0, part = 0; col < cols; col += part) {
+    part = cols - col < panel_cols<T> ? cols - col : cols - cols % panel_cols<T>;
+    body(col, part);
+  }
 }
 
 /// The step at which `tiles` tiles between them prefetch a panel whose rows have `row_bytes`.
