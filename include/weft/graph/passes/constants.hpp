@@ -30,8 +30,11 @@ bool can_run_early(const Graph& graph, const GraphNode& node);
 /// Whether it has elements, and they all have the same bits.
 bool is_splat(const AnyConstant& constant);
 
-/// Whether a value is a floating constant, perhaps behind a few views and casts.
-bool is_float_constant(const Graph& graph, ValueId id);
+/// Exporters and the quantizer spell a bias or a pad value with quantize and dequantize.
+enum class Through { views_and_casts, quantization_too };
+
+/// Whether a value is a floating constant, perhaps behind a few nodes.
+bool is_float_constant(const Graph& graph, ValueId id, Through through = Through::views_and_casts);
 /// The elements of such a value.
 AnyConstant float_constant(const Graph& graph, ValueId id);
 

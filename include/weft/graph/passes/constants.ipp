@@ -57,13 +57,18 @@ bool is_splat(const AnyConstant& constant) {
   return !bytes.empty() && std::memcmp(bytes.data(), bytes.data() + width, bytes.size() - width) == 0;
 }
 
-bool is_float_constant(const Graph& graph, ValueId id) {
+bool is_float_constant(const Graph& graph, ValueId id, Through through) {
   constexpr int most_steps = 8;                    // bounds the work for each caller, and the depth of `float_constant`
   constexpr Index most_repeated = Index{1} << 16;  // a larger broadcast is not written out
-  for (int step = 0; step <= most_steps && is_floating(graph.type_of(id).type); ++step) {
+  const bool quantization = through == Through::quantization_too;
+  const auto is_const = [&](ValueId input) { return graph[input].op == "const"; };
+  for (int step = 0; step <= most_steps; ++step) {
     const GraphNode& node = graph[id];
-    if (node.op == "const") return true;
-    if (!node.is(node.op) || !(node.op == "cast" || has_role(node, Role::view))) break;
+    if (!is_floating(node.result.type) && !(quantization && step > 0)) break;
+    if (is_const(id)) return true;
+    const bool requantizes = quantization && (node.op == "quantize" || node.op == "dequantize") &&
+                             std::all_of(node.inputs.begin() + 1, node.inputs.end(), is_const);
+    if (!node.is(node.op) || !(requantizes || node.op == "cast" || has_role(node, Role::view))) break;
     if (node.result.shape.product() > std::max(graph.type_of(node.inputs[0]).shape.product(), most_repeated)) break;
     id = node.inputs[0];
   }
@@ -73,8 +78,9 @@ bool is_float_constant(const Graph& graph, ValueId id) {
 AnyConstant float_constant(const Graph& graph, ValueId id) {
   const GraphNode& node = graph[id];
   if (node.op == "const") return node.value;
-  const AnyConstant operand = float_constant(graph, node.inputs[0]);
-  return evaluate_node(node, {&operand, 1});
+  std::vector<AnyConstant> operands;
+  for (const ValueId input : node.operands()) operands.push_back(float_constant(graph, input));
+  return evaluate_node(node, operands);
 }
 
 std::optional<double> float_scalar(const Graph& graph, ValueId id) {

@@ -20,6 +20,9 @@ namespace detail::integer_kernels {
 
 using graph_passes::compute;
 using graph_passes::Editor;
+using graph_passes::float_constant;
+using graph_passes::is_float_constant;
+using graph_passes::Through;
 
 /// The operands of a quantize or dequantize.
 struct Conversion {
@@ -65,20 +68,6 @@ inline ValueId add_dequantize(Graph& graph, const Conversion& from) {
   return graph.add("dequantize", {from.value, from.scale, from.zero_point}, {{"axis", from.axis.value_or(0)}});
 }
 
-/// A bias or a pad value as exporters and the quantizer spell it.
-inline std::optional<AnyConstant> constant_behind(const Graph& graph, ValueId id, int depth = 4) {
-  const GraphNode& node = graph[id];
-  if (node.op == "const") return node.value;
-  if (depth == 0 || !(graph_passes::only_reshapes(node) || node.is("dequantize") || node.is("quantize"))) return {};
-  std::vector<AnyConstant> inputs;
-  for (const ValueId input : node.inputs) {
-    std::optional<AnyConstant> value = constant_behind(graph, input, depth - 1);
-    if (!value) return std::nullopt;
-    inputs.push_back(std::move(*value));
-  }
-  return evaluate_node(node, inputs);
-}
-
 inline AnyConstant stored_as(const Graph& graph, const Conversion& type, const AnyConstant& real) {
   return compute("quantize", {real, graph[type.scale].value, graph[type.zero_point].value});
 }
@@ -111,8 +100,10 @@ inline ValueId move_storage(Editor& editor, ValueId id) {
       node.inputs[position] = other->value;
       continue;
     }
-    const auto value = node.op == "pad" ? constant_behind(graph, node.inputs[position]) : std::nullopt;
-    if (!value || reals_of(*value)[0] != 0 || graph.type_of(source->zero_point).rank() != 0) return id;
+    const ValueId value = node.inputs[position];
+    if (node.op != "pad" || !is_float_constant(graph, value, Through::quantization_too) ||
+        reals_of(float_constant(graph, value))[0] != 0 || graph.type_of(source->zero_point).rank() != 0)
+      return id;
     node.inputs[position] = source->zero_point;
   }
   node.inputs[first] = source->value;
@@ -174,15 +165,16 @@ inline Attributes peel_bounds(const Graph& graph, Conversion& to) {
 
 /// The bias in units of the sums' scale, if it is a whole number of them for each channel.
 inline std::optional<AnyConstant> bias_in_steps(const Graph& graph, ValueId sum, ValueId real_sums, ValueId bias) {
-  const std::optional<AnyConstant> given = constant_behind(graph, bias);
-  if (!given || graph.type_of(sum) != graph.type_of(real_sums)) return std::nullopt;
+  if (!is_float_constant(graph, bias, Through::quantization_too) || graph.type_of(sum) != graph.type_of(real_sums))
+    return std::nullopt;
+  const AnyConstant given = float_constant(graph, bias);
   const GraphNode& sums = graph[real_sums];
   const Reals scales = reals_of(graph[sums.inputs[1]].value);
-  const Reals biases = reals_of(*given);
+  const Reals biases = reals_of(given);
   if (biases.size() != 1) {
     const std::size_t rank = sums.result.rank();
     const std::size_t axis = checked_axis("dequantize", sums.attributes.integer("axis"), rank);
-    if (biases.empty() || extent_from_end(given->shape(), rank - 1 - axis) != given->size()) return std::nullopt;
+    if (biases.empty() || extent_from_end(given.shape(), rank - 1 - axis) != given.size()) return std::nullopt;
   }
   Reals steps(std::max(scales.size(), biases.size()));
   for (std::size_t channel = 0; channel < steps.size(); ++channel) {
