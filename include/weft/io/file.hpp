@@ -17,7 +17,9 @@ static_assert(std::endian::native == std::endian::little, "weft: the file format
 
 /// How every error about a file begins: the `where` of `fail`.
 inline std::string file_context(std::string_view function, const std::filesystem::path& path) {
-  return std::string(function) + ": " + path.string();
+  std::string context(function);
+  context.append(": ").append(path.string());
+  return context;
 }
 
 /// Text from a file, cut to a length that suits a message.

@@ -200,7 +200,7 @@ inline Safetensors load_safetensors(const std::filesystem::path& path) {
   const std::string where = detail::file_context("load_safetensors", path);
   const detail::MappedFile file = detail::map_file(where, path);
   const auto [text, data] = detail::split_safetensors(where, file.contents);
-  detail::SafetensorsHeader header(where, text);
+  auto header = detail::read_safetensors_header(where, text);
   for (const detail::SafetensorsEntry& entry : header.entries) detail::check_entry(where, entry);
   detail::check_coverage(where, header.entries, data.size());
 

@@ -60,10 +60,7 @@ class SafetensorsHeader {
   std::vector<SafetensorsEntry> entries;
   std::map<std::string, std::string> metadata;
 
-  SafetensorsHeader(std::string_view where, std::string_view text) : where_(where) {
-    check_json_limits(where, "the header", text, safetensors_json_limits);
-    nlohmann::json::sax_parse(text.begin(), text.end(), this);
-  }
+  explicit SafetensorsHeader(std::string_view where) : where_(where) {}
 
   bool key(std::string& text) {
     if (depth_ == 1) {
@@ -165,5 +162,15 @@ class SafetensorsHeader {
   std::set<std::string> names_;
   std::set<std::string> fields_;
 };
+
+/// Static, so that its handler's type is local. The compiler then drops sax_parse's binary formats, 50 KB of code.
+static inline auto read_safetensors_header(std::string_view where, std::string_view text) {
+  struct Handler : SafetensorsHeader {
+    using SafetensorsHeader::SafetensorsHeader;
+  } handler(where);
+  check_json_limits(where, "the header", text, safetensors_json_limits);
+  nlohmann::json::sax_parse(text.begin(), text.end(), &handler);
+  return handler;
+}
 
 }  // namespace weft::detail::inline WEFT_ISA
