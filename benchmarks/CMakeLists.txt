@@ -7,6 +7,12 @@ find_package(xtensor 0.27 CONFIG QUIET)
 find_package(dnnl CONFIG QUIET)
 find_package(onnxruntime CONFIG QUIET)
 
+set(WEFT_BENCH_MARCH "" CACHE STRING "The -march of the benchmarks, if not native")
+set(WEFT_BENCH_PEERS_FROM "" CACHE PATH "Another build's benchmarks folder, whose objects of the peers are linked")
+if(WEFT_BENCH_MARCH)
+  set(WEFT_NATIVE_FLAG -march=${WEFT_BENCH_MARCH})
+endif()
+
 add_library(bench_options INTERFACE)
 target_include_directories(bench_options INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(bench_options INTERFACE -O2 $<$<NOT:$<BOOL:$<TARGET_PROPERTY:WEFT_NO_MARCH>>>:${WEFT_NATIVE_FLAG}>)
@@ -33,9 +39,20 @@ add_executable(bench_list harness/list_rows.cpp)
 target_link_libraries(bench_list PRIVATE bench_rows)
 
 add_library(bench_harness STATIC
-  harness/compare.cpp harness/peak.cpp harness/problem.cpp harness/registry.cpp harness/run_rows.cpp harness/timing.cpp)
+  harness/cold.cpp harness/compare.cpp harness/limits.cpp harness/problem.cpp harness/registry.cpp harness/run_rows.cpp
+  harness/timing.cpp)
 target_link_libraries(bench_harness PUBLIC bench_rows PRIVATE benchmark::benchmark)
-set_source_files_properties(harness/peak.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+set_source_files_properties(harness/limits.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+# The harness with no library, which times only the hardware's limits.
+add_executable(bench_limits harness/registry.cpp)
+target_link_libraries(bench_limits PRIVATE bench_harness)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_library(bench_avx2_only MODULE harness/avx2_only.cpp)
+  target_link_libraries(bench_avx2_only PRIVATE weft_warnings)
+  target_link_options(bench_avx2_only PRIVATE LINKER:-z,initfirst)  # some libraries choose their kernels as they load
+endif()
 
 set(operations elementwise reduction layout matmul conv pool)
 set(operator_families activation cmath types movement statistics)
@@ -45,6 +62,11 @@ foreach(family IN LISTS operations operator_families ITEMS formulas debug model)
 endforeach()
 target_link_libraries(bench_model PRIVATE weft::io)
 target_include_directories(bench_model PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+
+add_executable(bench_resnet18_program resnet18_program.cpp)
+target_link_libraries(bench_resnet18_program PRIVATE bench_options weft::io)
+target_include_directories(bench_resnet18_program PRIVATE "${PROJECT_SOURCE_DIR}/examples")
+target_link_options(bench_resnet18_program PRIVATE -s)
 
 if(TARGET weft::compiled)
   add_executable(bench_compiled_model libraries/weft/compiled_model.cpp)
@@ -56,10 +78,11 @@ if(TARGET weft::compiled)
   target_link_libraries(bench_graph_size PRIVATE bench_options weft::compiled)
 endif()
 
-# Adds libraries/FOLDER/FAMILY.cpp to each family's executable; operators.cpp goes into all the operator families. A
-# peer that is not installed is written down instead, for the report.
+# Adds libraries/FOLDER/FAMILY.cpp to each family's executable; operators.cpp goes into all the operator families, and
+# operations.cpp into all those of the main table. A peer that is not installed is written down instead, for the report.
 set(missing_peers "${CMAKE_CURRENT_BINARY_DIR}/missing_peers.txt")
 file(WRITE "${missing_peers}" "")
+add_custom_target(bench_peers)
 function(weft_add_peer folder)
   cmake_parse_arguments(peer "" "NAME;NEEDS" "FAMILIES;OPTIONS" ${ARGN})
   if(NOT TARGET ${peer_NEEDS})
@@ -68,18 +91,30 @@ function(weft_add_peer folder)
     return()
   endif()
   foreach(family IN LISTS peer_FAMILIES)
-    add_library(bench_${folder}_${family} OBJECT libraries/${folder}/${family}.cpp)
-    target_link_libraries(bench_${folder}_${family} PRIVATE bench_options ${peer_NEEDS})
-    # Source options come last on the command line, so they can override -O2.
-    set_source_files_properties(libraries/${folder}/${family}.cpp PROPERTIES COMPILE_OPTIONS "${peer_OPTIONS}")
+    set(part bench_${folder}_${family})
+    if(WEFT_BENCH_PEERS_FROM)
+      file(READ "${WEFT_BENCH_PEERS_FROM}/${part}.txt" objects)
+      add_library(${part} INTERFACE)
+      target_sources(${part} INTERFACE ${objects})
+      target_link_libraries(${part} INTERFACE ${peer_NEEDS})
+    else()
+      add_library(${part} OBJECT libraries/${folder}/${family}.cpp)
+      target_link_libraries(${part} PRIVATE bench_options ${peer_NEEDS})
+      # Source options come last on the command line, so they can override -O2.
+      set_source_files_properties(libraries/${folder}/${family}.cpp PROPERTIES COMPILE_OPTIONS "${peer_OPTIONS}")
+      file(GENERATE OUTPUT ${part}.txt CONTENT "$<TARGET_OBJECTS:${part}>")
+      add_dependencies(bench_peers ${part})
+    endif()
     set(users ${family})
     if(family STREQUAL "operators")
       set(users ${operator_families})
+    elseif(family STREQUAL "operations")
+      set(users ${operations} activation movement statistics)
     elseif(family STREQUAL "model" AND TARGET bench_compiled_model)
       list(APPEND users compiled_model)
     endif()
     foreach(user IN LISTS users)
-      target_link_libraries(bench_${user} PRIVATE bench_${folder}_${family})
+      target_link_libraries(bench_${user} PRIVATE ${part})
     endforeach()
   endforeach()
 endfunction()
@@ -89,14 +124,14 @@ set(template_peer_options -O3)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND template_peer_options -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()
-weft_add_peer(eigen NAME Eigen NEEDS Eigen3::Eigen FAMILIES ${operations} operators formulas debug OPTIONS ${template_peer_options})
+weft_add_peer(eigen NAME Eigen NEEDS Eigen3::Eigen FAMILIES ${operations} operators formulas debug model OPTIONS ${template_peer_options})
 set_source_files_properties(libraries/weft/debug.cpp libraries/eigen/debug.cpp PROPERTIES COMPILE_OPTIONS "-O0;-UNDEBUG")
 
 if(TARGET xtensor AND TARGET xtensor::use_xsimd)
   add_library(bench_xtensor INTERFACE)
   target_link_libraries(bench_xtensor INTERFACE xtensor xtensor::use_xsimd)
 endif()
-weft_add_peer(xtensor NAME xtensor NEEDS bench_xtensor FAMILIES formulas OPTIONS ${template_peer_options})
+weft_add_peer(xtensor NAME xtensor NEEDS bench_xtensor FAMILIES formulas operations OPTIONS ${template_peer_options})
 
 if(TARGET DNNL::dnnl)
   add_library(bench_onednn STATIC libraries/onednn/primitives.cpp)
@@ -116,11 +151,14 @@ if(WEFT_TORCH_INCLUDE_DIR AND WEFT_TORCH_LIBRARY AND WEFT_C10_LIBRARY)
   target_include_directories(bench_aten INTERFACE "${WEFT_TORCH_INCLUDE_DIR}")
   target_link_libraries(bench_aten INTERFACE "${WEFT_TORCH_LIBRARY}" "${WEFT_C10_LIBRARY}")
 endif()
-weft_add_peer(pytorch NAME PyTorch NEEDS bench_aten FAMILIES operators)
+weft_add_peer(pytorch NAME PyTorch NEEDS bench_aten FAMILIES operators operations)
 
 if(TARGET onnxruntime::onnxruntime)
   # conda-forge puts the headers below the folder that its package names.
   find_path(WEFT_ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
   target_include_directories(onnxruntime::onnxruntime INTERFACE "${WEFT_ONNXRUNTIME_INCLUDE_DIR}")
 endif()
-weft_add_peer(onnxruntime NAME "ONNX Runtime" NEEDS onnxruntime::onnxruntime FAMILIES model)
+weft_add_peer(onnxruntime NAME "ONNX Runtime" NEEDS onnxruntime::onnxruntime FAMILIES operations model
+              OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>) # g++ 12 misreads copies of a variant
+
+add_subdirectory(random)

@@ -1,4 +1,4 @@
-// How the graph tier's time grows with a graph's size, on a stack of 256 KB, and what a run of a tiny model costs.
+// How the graph tier's time grows with a graph's size, on a stack of 256 KB.
 // Its argument is a folder for the graphs' files.
 
 #include <sys/resource.h>
@@ -115,28 +115,6 @@ void time_graph(const char* name, const Graph& original, const std::filesystem::
   std::fflush(stdout);
 }
 
-void time_tiny_model() {
-  const auto layer = [](int width) {
-    return [weights = weft::constant(weft::randn({64, width})),
-            bias = weft::constant(weft::randn({width}))](const auto& x) { return weft::matmul(x, weights) + bias; };
-  };
-  const auto model = [first = layer(64), second = layer(64), third = layer(10)](const auto& x) {
-    return third(weft::relu(second(weft::relu(first(x)))));
-  };
-  const auto x = weft::randn({1, 64});
-  auto y = weft::empty<float>({1, 10});
-  const weft::Executor run(weft::trace(model, weft::input<float, 2>("x", {weft::dyn, 64})));
-  const auto microseconds = [](const auto& step) {
-    return least_milliseconds(100, [&] {
-      for (int turn = 0; turn < 1000; ++turn) step();
-    });
-  };
-  std::printf("\nAn MLP 64-64-64-10 at batch 1: %.3f µs as a graph, %.3f µs as an expression.\n", microseconds([&] {
-                run({{"x", x}}, {{"output", y}});
-              }),
-              microseconds([&] { y = model(x); }));
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -157,5 +135,4 @@ int main(int argc, char** argv) {
       time_graph(name, make(nodes), std::filesystem::path(argv[1]) / "graph.json");
     }
   }
-  time_tiny_model();
 }

@@ -8,6 +8,25 @@ namespace {
 
 constexpr double extra = 0;
 
+// The peaks of the narrow types over float's. Without VNNI a product of bytes takes two multiplications.
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__ARM_FEATURE_DOTPROD)
+constexpr double int8_peak = 4;
+#else
+constexpr double int8_peak = 2;
+#endif
+#if defined(__AVX512BF16__) || defined(__ARM_FEATURE_BF16)
+constexpr double bfloat16_peak = 2;
+#else
+constexpr double bfloat16_peak = 1;
+#endif
+
+// The share of a square window's multiplications that Winograd's method needs for a tile of 4x4 outputs: one for each
+// input pixel under the tile. For 3x3 at stride 1 that is 36 of 144.
+constexpr double winograd_share(int size, int stride) {
+  const double along_one_axis = size > stride ? (3.0 * stride + size) / (4.0 * size) : 1;
+  return along_one_axis * along_one_axis;
+}
+
 Row multiply_add(double target, Index size) {
   const Input operand{{size}};
   return row(target, "multiply_add", {operand, operand, operand}, {size});
@@ -35,6 +54,7 @@ Row matmul_double(double target, Index m, Index k, Index n) {
   Row result = matmul(target, "matmul_double", m, k, n);
   result.tolerance = {.relative = 1e-13};
   result.peak_scale = 0.5;
+  result.input_bytes = result.output_bytes = 8;
   return result;
 }
 
@@ -43,14 +63,16 @@ Row matmul_int8(double target, Index m, Index k, Index n) {
   Row result = matmul(target, "matmul_constant_int8", m, k, n);
   result.inputs = {{{m, k}, 0, 255.5F, true}, {{k, n}, -64, 63.5F, true}};
   result.tolerance = exact;
-  result.peak_scale = 4;
+  result.peak_scale = int8_peak;
+  result.input_bytes = 1;
   return result;
 }
 
 Row matmul_bfloat16(double target, Index m, Index k, Index n) {
   Row result = matmul(target, "matmul_constant_bfloat16", m, k, n);
   result.tolerance = {.relative = 0x1p-7};  // one place of the result
-  result.peak_scale = 2;
+  result.peak_scale = bfloat16_peak;
+  result.input_bytes = result.output_bytes = 2;
   return result;
 }
 
@@ -93,7 +115,6 @@ Row windowed(double target, const std::string& kind, Layout layout, Index side, 
   return result;
 }
 
-// The flop count is that of direct convolution, so Winograd can pass the core's peak.
 Row conv(double target, Layout layout, Index side, Index channels, Index filters, Window window) {
   const char* kind = window.groups == 1 ? "conv" : "depthwise";
   Row result = windowed(target, kind, layout, side, channels, filters, window);
@@ -102,11 +123,18 @@ Row conv(double target, Layout layout, Index side, Index channels, Index filters
   result.name.append("to") += std::to_string(filters);
   result.inputs.push_back({weights});
   result.flops = 2.0 * static_cast<double>(pixels * element_count(weights));
+  if (window.groups == 1) result.flops *= winograd_share(window.size, window.stride);
   return result;
 }
 
 Row pool(double target, const char* kind, Layout layout, Index side, Index channels, Window window) {
   return windowed(target, kind, layout, side, channels, channels, window);
+}
+
+Row scale_bytes(const Shape& shape) {
+  Row result = row(extra, "scale_bytes", {{shape, 0, 255}}, shape);
+  result.input_bytes = 1;
+  return result;
 }
 
 std::vector<Row> elementwise_rows() {
@@ -119,7 +147,7 @@ std::vector<Row> elementwise_rows() {
       batch_norm_relu(1.0, {1, 64, 112, 112}),
       multiply_add(extra, 7),
       multiply_add(extra, 1001),
-      row(extra, "scale_bytes", {{{480, 640, 3}, 0, 255}}, {480, 640, 3}),
+      scale_bytes({480, 640, 3}),
   };
 }
 
@@ -209,7 +237,7 @@ std::vector<Row> movement_rows() {
 // `target` is against the same formula in a peer, and may be 0.
 Row spelled_out(double built_in_target, double target, const std::string& operation, const std::vector<Input>& inputs) {
   Row result = row(target, operation, inputs, inputs[0].shape);
-  result.built_in_target = built_in_target;
+  result.second_target = built_in_target;
   return result;
 }
 
@@ -236,14 +264,72 @@ std::vector<Row> debug_rows() {
   return {of_size(16), of_size(4096), of_size(1 << 20)};
 }
 
-std::vector<Row> model_rows() {
-  const Tolerance logits{.relative = 0, .absolute = 1e-3};
-  const Tolerance hidden_state{.relative = 0, .absolute = 1e-4};
+struct Network {
+  Input input;
+  Shape output;
+  Tolerance tolerance;
+  double products;            // the multiply-adds of its convolutions and matmuls, by the direct method
+  double saved_products = 0;  // how many of them Winograd's method saves
+};
+
+Network classifier(double products, double saved_products = 0) {
+  return {{{1, 3, 224, 224}, -2, 2}, {1, 1000}, {.relative = 0, .absolute = 1e-3}, products, saved_products};
+}
+
+// Both ResNets have a 7x7 stem, thirteen 3x3 layers of stride 1 with equally many products, and three of stride 2.
+Network resnet(double products, double strided_over_plain) {
+  constexpr double stem = 112.0 * 112 * 64 * 3 * 49;
+  constexpr double plain = 56.0 * 56 * 64 * 64 * 9;
+  return classifier(products, stem * (1 - winograd_share(7, 2)) + 13 * plain * (1 - winograd_share(3, 1)) +
+                                  3 * strided_over_plain * plain * (1 - winograd_share(3, 2)));
+}
+
+Network resnet18() { return resnet(1814e6, 0.5); }
+
+Network minilm() {
+  constexpr double per_token_and_layer = 4 * 384 * 384 + 2 * 384 * 1536 + 2 * 128 * 384;
   const Input token_ids{.shape = {1, 128}, .low = 1000, .high = 30000, .whole = true};
+  return {token_ids, {1, 128, 384}, {.relative = 0, .absolute = 1e-4}, 6 * 128 * per_token_and_layer};
+}
+
+// `target` is against ONNX Runtime, and `second_target` against the fastest of the other peers.
+Row model(double target, const std::string& name, const Network& network, double second_target = 0) {
+  Row result = row(target, name, {network.input}, network.output, network.tolerance);
+  result.flops = 2 * (network.products - network.saved_products);
+  result.second_target = second_target;
+  return result;
+}
+
+Row model_int8(double target, const std::string& name, Network network) {
+  network.saved_products = 0;
+  Row result = model(target, name, network);
+  result.peak_scale = int8_peak;
+  return result;
+}
+
+// The input, then each layer's weights and bias. There is a relu between layers.
+Row mlp() {
+  Row result = model(5.0, "mlp", {{{1, 64}}, {1, 10}, {}, 64 * (64 + 64 + 10)}, 1.2);
+  result.name = "mlp/64-64-64-10";
+  for (const Index width : {64, 64, 10}) result.inputs.insert(result.inputs.end(), {{{64, width}}, {{width}}});
+  return result;
+}
+
+std::vector<Row> model_rows() { return {model(2.0, "resnet18", resnet18()), model(1.3, "minilm", minilm()), mlp()}; }
+
+// Only their limits are measured in C++. tools/weft_dev/bench_onnx.py times them.
+std::vector<Row> onnx_rows() {
   return {
-      row(2.0, "resnet18", {{{1, 3, 224, 224}, -2, 2}}, {1, 1000}, logits),
-      row(1.3, "minilm", {token_ids}, {1, 128, 384}, hidden_state),
+      model(2.0, "resnet18_onnx", resnet18(), 1.5),      model(1.4, "resnet50_onnx", resnet(4089e6, 1)),
+      model(1.5, "mobilenetv2_onnx", classifier(301e6)), model(1.3, "minilm_onnx", minilm()),
+      model_int8(1.25, "resnet18_int8", resnet18()),     model_int8(1.7, "minilm_int8", minilm()),
   };
+}
+
+std::vector<Row> startup_rows() {
+  Row result = model(2.0, "resnet18_first_result", resnet18());
+  result.cold = true;
+  return {result};
 }
 
 }  // namespace
@@ -260,7 +346,9 @@ std::vector<Family> families() {
                           {"movement", movement_rows()},
                           {"formulas", formula_rows()},
                           {"debug", debug_rows()},
-                          {"model", model_rows()}};
+                          {"model", model_rows()},
+                          {"onnx", onnx_rows()},
+                          {"startup", startup_rows()}};
   for (const Family& family : operator_families()) all.push_back(family);
   return all;
 }

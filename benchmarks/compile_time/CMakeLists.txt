@@ -14,6 +14,10 @@ foreach(program softmax network)
   endif()
 endforeach()
 
+if(TARGET weft::compiled)
+  weft_add_timed_program(weft_network_compiled weft_network.cpp weft::compiled)
+endif()
+
 foreach(nodes 50 100)
   weft_add_timed_program(weft_chain${nodes} weft_chain.cpp weft::weft)
   weft_add_timed_program(plain_chain${nodes} plain_chain.cpp)

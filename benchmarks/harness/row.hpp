@@ -54,10 +54,13 @@ struct Row {
   Shape output{};
   Window window{};
   Tolerance tolerance{};
-  double flops = 0;            // 0 where arithmetic is not the limit
-  double peak_scale = 1;       // the element type's peak over float's
-  double target = 0;           // the fastest peer's time over weft's; rows without one are the extras
-  double built_in_target = 0;  // for a spelled-out formula: the time of weft's own call for it, over the formula's
+  double flops = 0;       // the fewest that any known method needs; 0 where arithmetic is not the limit
+  double peak_scale = 1;  // the element type's peak over float's
+  int input_bytes = 4;    // of one element
+  int output_bytes = 4;
+  double target = 0;         // the fastest peer's time over weft's; rows without one are the extras
+  double second_target = 0;  // against weft's built-in call for a formula, and the fastest other peer for a model
+  bool cold = false;         // one step in a new process, with the memory that it takes
   bool in_operator_table = false;
 };
 

@@ -1,4 +1,4 @@
-"""./dev bench --compile-time: times the compiler on the programs in benchmarks/compile_time/."""
+"""./dev bench --compile-time: times the compiler on the programs in benchmarks/compile_time/, and weighs one more."""
 
 import json
 import math
@@ -8,51 +8,70 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from weft_dev import bench_report, shell
+from weft_dev import shell
+from weft_dev.bench_results import Cost
 
 MOST_SECONDS_FOR_50_NODES = 5.0
 MOST_GROWTH_ON_DOUBLING = 3.0
+MOST_KILOBYTES_FOR_RESNET18 = 500
 
 
-@dataclass
-class Program:
-    name: str
-    peer: str  # Whose program must print the same numbers.
-    target: float = 0  # The peer's time over weft's.
-    seconds: float = math.inf
-    peer_seconds: float = math.inf
+class Program(NamedTuple):
+    peer: str  # The program that must print the same numbers.
+    summary: str
+    target: float | None = None  # The peer's time over weft's.
 
 
-def run(folder: Path, pattern: re.Pattern[str], rounds: int) -> int:
-    """`folder` is the configured build. Returns 1 if a result was wrong."""
-    every = [
-        Program("softmax", "eigen", 1.5),
-        Program("network", "eigen", 4.0),
-        Program("chain50", "plain"),
-        Program("chain100", "plain"),
-    ]
-    programs = [program for program in every if pattern.search(program.name)]
-    if not programs:
-        raise shell.DevError(f"no program matches {pattern.pattern}. They are: {', '.join(p.name for p in every)}")
+PROGRAMS = {
+    "softmax": Program("eigen_softmax", "a broadcast and a softmax, against Eigen Tensor", 1.5),
+    "network": Program("eigen_network", "the same after a convolution and a matmul", 4.0),
+    "network_compiled": Program("eigen_network", "that with `weft::compiled`", 10.0),
+    "chain50": Program("plain_chain50", "one expression of 50 operators"),
+    "chain100": Program("plain_chain100", "one of 100"),
+}
+
+
+def targets(pattern: re.Pattern[str]) -> set[str]:
+    """What must be built before `measure`."""
+    if not any(map(pattern.search, [*PROGRAMS, "size"])):
+        raise shell.DevError(f"no program matches {pattern.pattern}. They are: {', '.join(PROGRAMS)}, size")
+    needs = {"network_compiled": "weft_compiled", "size": "bench_resnet18_program"}
+    return {target for name, target in needs.items() if pattern.search(name)}
+
+
+def measure(folder: Path, pattern: re.Pattern[str], rounds: int) -> list[Cost]:
+    """`folder` is the configured build."""
+    programs = {name: program for name, program in PROGRAMS.items() if pattern.search(name)}
     commands = _commands(folder)
-    if any(f"{program.peer}_{program.name}" not in commands for program in programs):
+    if any(program.peer not in commands for program in programs.values()):
         raise shell.DevError("Eigen 5 was not found; --filter chain runs without it")
 
-    wrong = set()
+    seconds = {each: math.inf for name, program in programs.items() for each in (f"weft_{name}", program.peer)}
+    printed = {}
     for number in range(1, rounds + 1):
-        print(f"round {number} of {rounds}", file=sys.stderr, flush=True)
-        for program in programs:
-            seconds, values = _build_and_run(commands[f"weft_{program.name}"])
-            peer_seconds, expected = _build_and_run(commands[f"{program.peer}_{program.name}"])
-            program.seconds = min(program.seconds, seconds)
-            program.peer_seconds = min(program.peer_seconds, peer_seconds)
-            if not _agree(values, expected):
-                wrong.add(f"- FAILED: {program.name} differs from {program.peer}_{program.name}.")
-    print("\n\n".join(filter(None, [_against_eigen(programs), _long_expressions(programs), *sorted(wrong)])))
-    return 1 if wrong else 0
+        print(f"compiling, round {number} of {rounds}", file=sys.stderr, flush=True)
+        for name in seconds:
+            taken, printed[name] = _build_and_run(commands[name])
+            seconds[name] = min(seconds[name], taken)
+
+    most = {
+        "chain50": MOST_SECONDS_FOR_50_NODES,
+        "chain100": MOST_GROWTH_ON_DOUBLING * seconds.get("weft_chain50", MOST_SECONDS_FOR_50_NODES),
+    }
+    costs = []
+    for name, (peer, summary, target) in programs.items():
+        failure = "" if _agree(printed[f"weft_{name}"], printed[peer]) else f"its output differs from {peer}'s"
+        theirs = seconds[peer] if target else None
+        costs.append(
+            Cost(f"Compiling {summary}", "s", seconds[f"weft_{name}"], theirs, target, most.get(name), failure)
+        )
+    if pattern.search("size"):
+        size = (folder / "benchmarks/bench_resnet18_program").stat().st_size / 1e3
+        costs.append(Cost("A stripped ResNet-18 program of expressions", "KB", size, most=MOST_KILOBYTES_FOR_RESNET18))
+    return costs
 
 
 def _commands(folder: Path) -> dict[str, list[str]]:
@@ -62,6 +81,7 @@ def _commands(folder: Path) -> dict[str, list[str]]:
         if target := re.search(r"/compile_time\.(\w+)\.dir/", entry["command"]):
             words = shlex.split(entry["command"])
             commands[target[1]] = [*words[: words.index("-o")], entry["file"]]
+    commands["weft_network_compiled"].append(str(folder / "libweft_compiled.a"))
     return commands
 
 
@@ -83,27 +103,3 @@ def _agree(values: list[float], expected: list[float]) -> bool:
     return len(values) == len(expected) > 0 and all(
         math.isclose(value, wanted, rel_tol=1e-4, abs_tol=1e-6) for value, wanted in zip(values, expected, strict=True)
     )
-
-
-def _against_eigen(programs: list[Program]) -> str:
-    lines = []
-    for program in programs:
-        if program.target:
-            ratio = program.peer_seconds / program.seconds
-            figures = [f"{figure:.2f}" for figure in [program.seconds, program.peer_seconds, ratio]]
-            lines.append([program.name, *figures, str(program.target), "✗" if ratio < program.target else ""])
-    return bench_report.table(["Program", "weft s", "Eigen Tensor s", "Ratio", "Target", "Short"], lines)
-
-
-def _long_expressions(programs: list[Program]) -> str:
-    seconds = {program.name: program.seconds for program in programs}
-    limits = {
-        "chain50": MOST_SECONDS_FOR_50_NODES,
-        "chain100": MOST_GROWTH_ON_DOUBLING * seconds.get("chain50", MOST_SECONDS_FOR_50_NODES),
-    }
-    lines = [
-        [name, f"{seconds[name]:.2f}", f"{limit:.2f}", "✗" if seconds[name] > limit else ""]
-        for name, limit in limits.items()
-        if name in seconds
-    ]
-    return bench_report.table(["Program", "weft s", "Limit s", "Short"], lines)

@@ -1,12 +1,22 @@
 """Installs the libraries that weft is measured against, and the model files that they read."""
 
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from weft_dev import deps, models, shell
+from weft_dev import deps, models, shell, zoo
+from weft_dev.bench_results import Results, Row
 
 PACKAGES = ["benchmark=1.9.5", "eigen=5.0.1", "onednn=3.13.4=omp*", "onnxruntime-cpp=1.24.2=*cpu"]
 XTENSOR = ["xtensor=0.27.1", "xtl=0.8.1"]
+RUNTIMES = {"ncnn": ["ncnn==1.0.20261020", "pnnx==20261020"], "MNN": ["mnn==3.6.1"], "OpenVINO": ["openvino==2026.4.1"]}
+# The model of ./dev models behind the rows whose names start with each key.
+MODEL_FOLDERS = {
+    "resnet18": "resnet18-torchscript",
+    "resnet50": "resnet50-dynamo",
+    "mobilenetv2": "mobilenetv2-torchscript",
+    "minilm": "minilm-hub",
+}
 
 
 def prefixes() -> list[Path]:
@@ -22,31 +32,43 @@ def torch_folder() -> Path:
     return prefix if (prefix / "include/ATen").exists() else next(prefix.glob("lib/python*/site-packages/torch"))
 
 
-def model_files(row_names: Sequence[str]) -> dict[str, str]:
-    """The environment variables that tell bench_model where these rows' weights are."""
-    operations = {name.partition("/")[0] for name in row_names}
-    return (_resnet18_files() if "resnet18" in operations else {}) | (_minilm_files() if "minilm" in operations else {})
+def runtimes(results: Results) -> dict[str, Path]:
+    """The package folder of each that could be installed. The others go into the results' missing peers."""
+    folders = {}
+    for name, pins in RUNTIMES.items():
+        try:
+            # What they depend on is for telemetry, downloads and training.
+            folders[name] = next(deps.venv(name.lower(), ["--no-deps", *pins]).glob("lib/python*/site-packages"))
+        except subprocess.CalledProcessError:
+            results.missing_peers[name] = f"pip could not install {' and '.join(pins)}"
+    return folders
 
 
-def _minilm_files() -> dict[str, str]:
-    onnx = models.minilm_onnx()
-    fused = deps.DEPS / "minilm-fused.onnx"
-    if not fused.exists():
-        # Only this offline tool fuses the attention blocks. Level 0 leaves the rest to the session that is timed.
-        python = deps.onnxruntime_python()
-        unfinished = fused.with_suffix(".part.onnx")
-        options = ["--model_type=bert", "--num_heads=12", "--hidden_size=384", "--opt_level=0"]
-        shell.run(python, "-m", "onnxruntime.transformers.optimizer", *options, "--input", onnx, "--output", unfinished)
-        unfinished.replace(fused)
-    files = {"MINILM_SAFETENSORS": models.minilm_weights(), "MINILM_ONNX": onnx, "MINILM_FUSED_ONNX": fused}
+def model_files(rows: Sequence[Row]) -> dict[str, str]:
+    """Gets the files of these rows' models, and returns the environment variables that say where they are."""
+    operations = {row.operation for row in rows}
+    networks = {name.partition("_")[0] for name in operations}
+    folders = {name: folder for name, folder in MODEL_FOLDERS.items() if name in networks}
+    zoo.export(list(folders.values()))
+    files = {f"{name.upper()}_ONNX": zoo.FOLDER / folder / "model.onnx" for name, folder in folders.items()}
+    if "resnet18" in operations:
+        files["RESNET18_SAFETENSORS"] = models.resnet18_weights()
+    if "minilm" in operations:
+        files["MINILM_SAFETENSORS"] = models.minilm_weights()
+    if operations & {"minilm", "minilm_onnx"}:
+        files["MINILM_FUSED_ONNX"] = _fused(files["MINILM_ONNX"])
+    if operations & {"resnet18_int8", "minilm_int8"}:
+        files["QUANTIZATION_SAMPLES"] = zoo.real_samples()
     return {name: str(path) for name, path in files.items()}
 
 
-def _resnet18_files() -> dict[str, str]:
-    weights = models.resnet18_weights()
-    onnx = deps.DEPS / "resnet18.onnx"
-    if not onnx.exists():
-        unfinished = onnx.with_suffix(".part")
-        shell.run(deps.torch_python(), Path(__file__).with_name("bench_export_onnx.py"), weights, unfinished)
-        unfinished.replace(onnx)
-    return {"RESNET18_SAFETENSORS": str(weights), "RESNET18_ONNX": str(onnx)}
+def _fused(minilm: Path) -> Path:
+    fused = deps.DEPS / "minilm-fused.onnx"
+    if not fused.exists():
+        # Only this offline tool fuses the attention blocks. Level 0 leaves the rest to the session that is timed.
+        tool: list[str | Path] = [deps.onnxruntime_python(), "-m", "onnxruntime.transformers.optimizer"]
+        unfinished = fused.with_suffix(".part.onnx")
+        options = ["--model_type=bert", "--num_heads=12", "--hidden_size=384", "--opt_level=0"]
+        shell.run(*tool, *options, "--input", minilm, "--output", unfinished)
+        unfinished.replace(fused)
+    return fused

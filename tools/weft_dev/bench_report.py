@@ -1,227 +1,270 @@
-"""Formats the benchmark results as Markdown."""
+"""One run's results as Markdown, in the sections that docs/performance.md has markers for."""
 
-import math
-import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 
-from weft_dev.bench_results import Results, Row
+from weft_dev.bench_markdown import TIE, against, bullets, figure, geometric_mean, mark, paragraphs, ratio_text, table
+from weft_dev.bench_results import ORT, Cost, Results, Row
 
-OPERATION_PEERS = ["Eigen", "oneDNN"]
-OPERATOR_PEERS = [*OPERATION_PEERS, "PyTorch", "C"]
-# The families that have a table of their own.
-OWN_PEERS = {"formulas": ["Eigen", "xtensor"], "debug": ["Eigen"], "model": ["ONNX Runtime"]}
+OPERATION_PEERS = ["Eigen", "xtensor", "oneDNN", ORT, "PyTorch"]
+FORMULA_PEERS = ["Eigen", "xtensor"]
+RUNTIMES = ["ncnn", "MNN", "OpenVINO"]
+MEAN_TARGETS = {"Eigen": 2.0, "xtensor": 4.0, "PyTorch": 2.0}
 # The models in a program with no -march flag that links weft::compiled: as expressions, and traced.
 MODEL_FORMS = ["weft compiled", "weft graph"]
-EIGEN_MEAN_TARGET = 2.0
-TIE = 0.95  # A gap under 5% is within the noise.
+RANDOM_FORMS = {"weft": "expressions", "weft graph": "an Executor"}
+RANDOM_MEAN_TARGET, RANDOM_LEAST_TARGET = 1.3, 0.9
+RANDOM_ROWS_SHOWN = 10
+
+Headline = tuple[str, str, float | None, float]
+"""The work, the peer, the ratio and its target."""
 
 
-def report(results: Results, threads: int, *, idioms: bool) -> str:
-    operations = [row for row in results.rows if row.family not in OWN_PEERS]
-    apart = {family: [row for row in results.rows if row.family == family] for family in OWN_PEERS}
-    of_operators = results.rows[0].table == "operators"
-    summary = _operators_summary(operations) if of_operators else _summary(operations)
-    parts = [
-        _operators_table(operations) if of_operators else _operations_table(operations, threads),
-        _formulas_table(apart["formulas"]),
-        _family_table("Unoptimised", apart["debug"], OWN_PEERS["debug"]),
-        _family_table("Model", apart["model"], OWN_PEERS["model"]),
-        _forms_table(apart["model"]),
-        _idioms_table(results.rows) if idioms else "",
-        "\n".join(f"- {note}" for note in [*_gaps(results, threads), *summary]),
-    ]
-    return "\n\n".join(part for part in parts if part)
+def report(results: Results, *, idioms: bool) -> str:
+    parts = sections(results)
+    last = [parts.pop("gaps"), parts.pop("headline")]
+    return paragraphs(*parts.values(), _idioms(results.rows) if idioms else "", *last)
 
 
-def _operations_table(rows: Sequence[Row], threads: int) -> str:
-    times = [f"{library} µs" for library in ["weft", *OPERATION_PEERS]]
-    return table(
-        ["Row", *times, "PyTorch µs", "vs Eigen", "vs fastest", "Target", "Short", "GFLOP/s", "Of peak"],
-        [
-            [
-                row.name,
-                *(_figure(row.best(library)) for library in ["weft", *OPERATION_PEERS]),
-                _figure(row.best("PyTorch")) if row.best("PyTorch") else "",
-                _ratio_text(_ratio(row, ["Eigen"])),
-                *_against_target(row),
-                *_arithmetic(row, threads),
-            ]
-            for row in rows
-        ],
-    )
+def sections(results: Results) -> dict[str, str]:
+    operators = [row for row in results.operations if row.table == "operators"]
+    shown = RANDOM_ROWS_SHOWN if results.operations else None
+    return {
+        "setting": results.setting,
+        "operations": _operators(operators) if operators else _operations(results.operations, results.threads),
+        "models": _models(results.models, results.threads),
+        "forms": _forms(results.of("model")),
+        "formulas": _formulas(results.of("formulas")),
+        "debug": _plain("Unoptimised", results.of("debug"), ["Eigen"]),
+        "random": _random(results.of("random"), shown),
+        "costs": _costs([*results.costs, *_memory(results.of("startup"))]),
+        "gaps": bullets(_gaps(results)),
+        "headline": table(
+            ["Work", "Against", "Ratio", "Target", "Short"],
+            [[work, peer, *against(ratio, target)] for work, peer, ratio, target in headlines(results)],
+            text_columns=2,
+        ),
+    }
 
 
-def _operators_table(rows: Sequence[Row]) -> str:
-    libraries = ["weft", *OPERATOR_PEERS]
-    return table(
-        ["Row", *(f"{library} µs" for library in libraries), "vs fastest", "Short"],
-        [
-            [
-                row.name,
-                *(_figure(row.best(library)) for library in libraries),
-                _ratio_text(_ratio_to_fastest(row)),
-                "✗" if _is_short(row) else "",
-            ]
-            for row in rows
-        ],
-    )
+def headlines(results: Results) -> list[Headline]:
+    lines: list[Headline] = []
+    for row in results.models:
+        if form := {"resnet18": "as expressions", "resnet18_onnx": "from ONNX"}.get(row.operation):
+            lines.append((f"ResNet-18 {form}", ORT, row.target_ratio, row.target))
+            if row.second_target:
+                lines.append((f"ResNet-18 {form}", "ncnn, MNN, OpenVINO", row.ratio(RUNTIMES), row.second_target))
+    for peer, target in MEAN_TARGETS.items():
+        if ratios := [ratio for row in results.operations if row.table == "main" and (ratio := row.ratio([peer]))]:
+            lines.append((f"Mean of {len(ratios)} operations", peer, geometric_mean(ratios), target))
+    for form, words in RANDOM_FORMS.items():
+        if ratios := [ratio for row in results.of("random") if (ratio := row.ratio(row.peers, of=form))]:
+            work = f"{len(ratios)} random cases, {words}"
+            lines.append((f"Mean of {work}", "the fastest peer", geometric_mean(ratios), RANDOM_MEAN_TARGET))
+            lines.append((f"Worst of {work}", "the fastest peer", min(ratios), RANDOM_LEAST_TARGET))
+    return lines
 
 
-def _formulas_table(rows: Sequence[Row]) -> str:
-    others = ["built-in", *OWN_PEERS["formulas"]]
+def zoo(rows: Sequence[Row]) -> str:
+    """The models of ./dev models. Their target is a floor, so there is no tie."""
 
     def line(row: Row) -> list[str]:
-        ratios = [_ratio(row, [library]) for library in others]
-        targets = [row.built_in_target, *(row.target for _ in others[1:])]
-        short = [
-            library for library, ratio, target in zip(others, ratios, targets, strict=True) if (ratio or 0) < target
-        ]
-        return [
-            row.name,
-            *(_figure(row.best(library)) for library in ["weft", *others]),
-            *map(_ratio_text, ratios),
-            "; ".join(str(target) for target in targets[:2] if target),
-            f"✗ {', '.join(short)}" if short else "",
-        ]
+        ratio = row.target_ratio
+        timed = [*_times(row, ["weft", ORT], 1e3), ratio_text(ratio), mark(ratio, row.target, 1) if ratio else ""]
+        return [*row.name.split("/"), f"{row.error:.0e}" + (" FAILED" if row.failures else ""), *timed]
 
-    times = [f"{library} µs" for library in ["weft", *others]]
-    header = ["Formula", *times, *(f"vs {library}" for library in others), "Targets", "Short"]
+    header = ["Model", "Input", "Error", "weft ms", f"{ORT} ms", "Ratio", "Short"]
+    summary = ""
+    if ratios := [row.target_ratio for row in rows if row.target_ratio]:
+        short, mean = sum(ratio < rows[0].target for ratio in ratios), ratio_text(geometric_mean(ratios))
+        summary = f"{short} of {len(ratios)} rows are under {rows[0].target}. The geometric mean is {mean}."
+    return paragraphs(table(header, [line(row) for row in rows], text_columns=2), summary)
+
+
+def _times(row: Row, libraries: Sequence[str], unit: float = 1) -> list[str]:
+    return [figure(row.best(library), unit) for library in libraries]
+
+
+def _limit(row: Row, threads: int, unit: float = 1) -> list[str]:
+    """The limits are one core's, and a cold start has none."""
+    limit, ours = row.best(row.bound), row.best("weft")
+    if not (limit and ours) or threads > 1:
+        return ["", "", ""]
+    return [figure(limit, unit), row.bound.removesuffix(" limit"), f"{limit / ours:.0%}"]
+
+
+def _operations(rows: Sequence[Row], threads: int) -> str:
+    libraries = ["weft", *OPERATION_PEERS]
+    header = ["Row, in µs", *libraries, "vs Eigen", "vs fastest", "Target", "Short", "Limit", "Set by", "Of limit"]
+    body = [
+        [
+            row.name,
+            *_times(row, libraries),
+            ratio_text(row.ratio(["Eigen"])),
+            *against(row.target_ratio, row.target),
+            *_limit(row, threads),
+        ]
+        for row in rows
+    ]
+    return paragraphs(table(header, body), bullets(_means(rows, threads)))
+
+
+def _means(rows: Sequence[Row], threads: int) -> list[str]:
+    notes = []
+    for peer in OPERATION_PEERS:
+        if shared := [row for row in rows if row.ratio([peer])]:
+            mean = ratio_text(geometric_mean(row.ratio([peer]) for row in shared))
+            ceiling = ratio_text(geometric_mean(_ratio_at_limit(row, peer) for row in shared))
+            notes.append(f"Geometric mean against {peer}, over {len(shared)} of {len(rows)} rows: {mean}.")
+            if threads == 1 and peer in MEAN_TARGETS:
+                notes[-1] += f" A library at the limit in every row would score {ceiling}."
+    return notes
+
+
+def _ratio_at_limit(row: Row, peer: str) -> float:
+    """Where some library beats the limit's loops, its time is the limit."""
+    return (row.best(peer) or 0) / (row.fastest([row.bound, "weft", *row.peers]) or 1)
+
+
+def _models(rows: Sequence[Row], threads: int) -> str:
+    others = [*RUNTIMES, "Eigen"]
+
+    def line(row: Row) -> list[str]:
+        # A loss to another peer is marked even where there is no target against it.
+        second = against(row.ratio(others), row.second_target or (1.0 if row.ratio(others) else None))
+        first = [*_times(row, ["weft", ORT], 1e3), *against(row.target_ratio, row.target)]
+        return [row.name, *first, *_times(row, others, 1e3), *second, *_limit(row, threads, 1e3)]
+
+    verdict = ["Ratio", "Target", "Short"]
+    header = ["Model, in ms", "weft", ORT, *verdict, *others, *verdict, "Limit", "Set by", "Of limit"]
     return table(header, [line(row) for row in rows])
 
 
-def _family_table(title: str, rows: Sequence[Row], peers: Sequence[str]) -> str:
-    libraries = ["weft", *peers]
-    return table(
-        [title, *(f"{library} µs" for library in libraries), "vs fastest", "Target", "Short"],
-        [[row.name, *(_figure(row.best(library)) for library in libraries), *_against_target(row)] for row in rows],
-    )
-
-
-def _forms_table(rows: Sequence[Row]) -> str:
-    others = ["weft", *OWN_PEERS["model"]]
-
+def _forms(rows: Sequence[Row]) -> str:
     def line(row: Row, form: str) -> list[str]:
-        ratios = [_ratio(row, [library], of=form) for library in others]
+        native, peer = row.ratio(["weft"], of=form), row.ratio([ORT], of=form)
+        return [row.name, form, figure(row.best(form)), ratio_text(native), mark(native, 1), ratio_text(peer)]
+
+    header = ["Model, with no -march", "Form", "µs", "vs native weft", "Short", f"vs {ORT}"]
+    return table(header, [line(row, form) for row in rows for form in MODEL_FORMS if row.best(form)], text_columns=2)
+
+
+def _formulas(rows: Sequence[Row]) -> str:
+    others = ["built-in", *FORMULA_PEERS]
+
+    def line(row: Row) -> list[str]:
+        ratios = {library: row.ratio([library]) for library in others}
+        targets = dict.fromkeys(others, row.target) | {"built-in": row.second_target}
+        short = [library for library in others if mark(ratios[library], targets[library], tie=1)]
         return [
             row.name,
-            form,
-            _figure(row.best(form)),
-            *map(_ratio_text, ratios),
-            "✗" if (ratios[0] or 0) < TIE else "",
+            *_times(row, ["weft", *others]),
+            *map(ratio_text, ratios.values()),
+            "; ".join(str(target) for target in [row.second_target, row.target] if target),
+            f"✗ {', '.join(short)}" if short else "",
         ]
 
-    header = ["Model, with no -march", "Form", "µs", "vs native weft", *(f"vs {peer}" for peer in others[1:]), "Short"]
-    return table(header, [line(row, form) for row in rows for form in MODEL_FORMS], text_columns=2)
+    header = ["Formula, in µs", "weft", *others, *(f"vs {library}" for library in others), "Targets", "Short"]
+    return table(header, [line(row) for row in rows])
 
 
-def _idioms_table(rows: Sequence[Row]) -> str:
-    return table(
-        ["Row", "Library", "Idiom", "µs"],
-        [
-            [row.name, library, idiom, _figure(time)]
-            for row in rows
-            for library, times in sorted(row.microseconds.items())
-            for idiom, time in sorted(times.items(), key=lambda item: item[1])
-        ],
-        text_columns=3,
-    )
+def _plain(title: str, rows: Sequence[Row], peers: Sequence[str]) -> str:
+    """The operators' target is a floor that already allows for noise."""
+    libraries = ["weft", *peers]
+    body = [
+        [row.name, *_times(row, libraries), *against(row.target_ratio, row.target, 1 if row.target < 1 else TIE)]
+        for row in rows
+    ]
+    return table([f"{title}, in µs", *libraries, "vs fastest", "Target", "Short"], body)
 
 
-def _summary(rows: Sequence[Row]) -> list[str]:
-    notes = []
-    if ratios := [ratio for row in rows if (ratio := _ratio(row, ["Eigen"]))]:
-        target = f" (the target for the whole table is {EIGEN_MEAN_TARGET})" if rows[0].target else ""
-        mean = statistics.geometric_mean(ratios)
-        notes.append(f"Geometric mean against Eigen over {len(ratios)} of {len(rows)} rows: {mean:.2f}{target}.")
-    if peaks := [row.core_gflops for row in rows if row.core_gflops]:
-        notes.append(
-            f"One core's peak in float, measured beside each row: {min(peaks):.0f} to {max(peaks):.0f} GFLOP/s."
-        )
-    if any(row.family == "conv" for row in rows):
-        notes.append("Convolutions count the direct method's flops, so Winograd can pass the peak.")
-    return notes
-
-
-def _operators_summary(rows: Sequence[Row]) -> list[str]:
-    ratios = [ratio for row in rows if (ratio := _ratio_to_fastest(row))]
-    mean = _ratio_text(statistics.geometric_mean(ratios) if ratios else None)
-    short = [f"{row.name} ({_ratio_text(_ratio_to_fastest(row))})" for row in rows if _is_short(row)]
-    return [
+def _operators(rows: Sequence[Row]) -> str:
+    ratios = [row.target_ratio for row in rows if row.target_ratio]
+    mean = ratio_text(geometric_mean(ratios))
+    short = [f"{row.name} ({ratio_text(row.target_ratio)})" for row in rows if mark(row.target_ratio, row.target, 1)]
+    notes = [
         f"{len(rows)} rows, {len(ratios)} of them measured. Geometric mean against the fastest peer: {mean}.",
         f"{len(short)} under {rows[0].target}: {', '.join(short)}." if short else f"None under {rows[0].target}.",
     ]
+    return paragraphs(_plain("Row", rows, [*OPERATION_PEERS, "C"]), bullets(notes))
 
 
-def _gaps(results: Results, threads: int) -> list[str]:
+def _random(rows: Sequence[Row], shown: int | None) -> str:
+    """The worst cases first."""
+
+    def ratios(row: Row) -> list[float | None]:
+        return [row.ratio(row.peers, of=form) for form in RANDOM_FORMS]
+
+    def worst(row: Row) -> float:
+        return min(filter(None, ratios(row)), default=0)
+
+    least = RANDOM_LEAST_TARGET
+    libraries = [*RANDOM_FORMS, *OPERATION_PEERS]
+    body = [
+        [
+            f"`{row.name}`",
+            *_times(row, libraries),
+            *map(ratio_text, ratios(row)),
+            mark(worst(row), least, 1),
+        ]
+        for row in sorted(rows, key=worst)[:shown]
+    ]
+    notes = [
+        f"With {words}, {sum(ratio < least for ratio in found)} of {len(found)} are under {least}."
+        for form, words in RANDOM_FORMS.items()
+        if (found := [ratio for row in rows if (ratio := row.ratio(row.peers, of=form))])
+    ]
+    header = ["Case, in µs", *libraries, "Ratio", "Graph's ratio", "Short"]
+    return paragraphs(table(header, body), bullets(notes))
+
+
+def _memory(rows: Sequence[Row]) -> list[Cost]:
+    def least(row: Row, library: str) -> float:
+        return min(row.mebibytes.get(library, {}).values(), default=0)
+
+    name = f"Peak memory from ResNet-18's file to its first result, against {ORT}"
+    return [Cost(name, "MiB", least(row, "weft"), least(row, ORT), target=1.0) for row in rows if least(row, "weft")]
+
+
+def _costs(costs: Sequence[Cost]) -> str:
+    def line(cost: Cost) -> list[str]:
+        verdict = against(cost.peer / cost.weft if cost.peer else None, cost.target)
+        if cost.most:
+            verdict = ["", f"under {figure(cost.most)}", mark(cost.most / cost.weft, 1, tie=1)]
+        return [cost.name, cost.unit, figure(cost.weft), figure(cost.peer), *verdict]
+
+    return table(["Cost", "Unit", "weft", "Peer", "Ratio", "Target", "Short"], list(map(line, costs)), text_columns=2)
+
+
+def _idioms(rows: Sequence[Row]) -> str:
+    body = [
+        [row.name, library, idiom, figure(time)]
+        for row in rows
+        for library, times in sorted(row.microseconds.items())
+        for idiom, time in sorted(times.items(), key=lambda item: item[1])
+    ]
+    return table(["Row", "Library", "Idiom", "µs"], body, text_columns=3)
+
+
+def _gaps(results: Results) -> list[str]:
     """Everything that was not measured, and why."""
-    notes = [f"MISSING: {peer} is not installed." for peer in results.missing_peers]
-    if threads > 1:
-        notes.append("Eigen's idioms use several threads only in matrix products.")
+    notes = [f"MISSING: {peer}: {reason}." for peer, reason in results.missing_peers.items()]
+    notes += [f"FAILED: {cost.name}: {cost.failure}." for cost in results.costs if cost.failure]
+    untimed: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for row in results.rows:
         for library, failures in row.failures.items():
             notes += [f"FAILED: {library} on {row.name}, {idiom}: {reason}." for idiom, reason in failures.items()]
-        for library in ["weft", *_expected_peers(row)]:
+        for library in dict.fromkeys(["weft", *_expected_peers(row, results), *row.unsupported]):
             if row.best(library) is None and library not in [*row.failures, *results.missing_peers]:
-                reasons = "; ".join(row.unsupported.get(library, {}).values()) or "it has no idiom for this operation"
-                notes.append(f"No time for {library} on {row.name}: {reasons}.")
-    return notes
+                reason = "; ".join(row.unsupported.get(library, {}).values()) or "it has no idiom for this"
+                untimed[library, reason][row.operation] = None
+    return notes + [f"No time for {peer} on {', '.join(rows)}: {why}." for (peer, why), rows in untimed.items()]
 
 
-def _expected_peers(row: Row) -> list[str]:
-    """Those whose absence is worth a note. Most operators exist in only some of the peers."""
-    if row.table == "operators":
+def _expected_peers(row: Row, results: Results) -> list[str]:
+    """Those whose absence is worth a note. Most operators and extra rows exist in only some of the peers."""
+    if row.table != "main":
         return []
-    return OWN_PEERS.get(row.family, OPERATION_PEERS)
-
-
-def _ratio(row: Row, peers: Sequence[str], of: str = "weft") -> float | None:
-    """The time of the fastest of these peers over weft's, or that of another of its forms."""
-    weft = row.best(of)
-    times = [time for peer in peers if (time := row.best(peer))]
-    return min(times) / weft if weft and times else None
-
-
-def _ratio_to_fastest(row: Row) -> float | None:
-    return _ratio(row, [library for library in row.microseconds if not library.startswith("weft")])
-
-
-def _is_short(row: Row) -> bool:
-    """The operators' target is a floor that already allows for noise."""
-    ratio = _ratio_to_fastest(row)
-    return ratio is None or ratio < row.target * (1 if row.table == "operators" else TIE)
-
-
-def _against_target(row: Row) -> list[str]:
-    ratio = _ratio_to_fastest(row)
-    if not row.target:
-        return [_ratio_text(ratio), "", ""]
-    return [_ratio_text(ratio), f"{row.target:.1f}", "✗" if _is_short(row) else ""]
-
-
-def _arithmetic(row: Row, threads: int) -> list[str]:
-    weft = row.best("weft")
-    if not (row.flops and weft):
-        return ["", ""]
-    gflops = row.flops / weft / 1e3
-    return [_figure(gflops), f"{gflops / (threads * row.core_gflops * row.peak_scale):.0%}"]
-
-
-def _ratio_text(ratio: float | None) -> str:
-    return "-" if ratio is None else f"{ratio:.2f}"
-
-
-def _figure(value: float | None) -> str:
-    """At least three significant digits, and no exponent."""
-    return "-" if value is None else f"{value:.{max(0, 2 - math.floor(math.log10(value)))}f}"
-
-
-def table(header: Sequence[str], body: Sequence[Sequence[str]], text_columns: int = 1) -> str:
-    """Aligned for a terminal too. Columns with nothing in them are left out."""
-    columns = []
-    for index, title in enumerate(header):
-        cells = [line[index] for line in body]
-        if any(cells):
-            width = max(map(len, [title, *cells]))
-            align, rule = (str.ljust, "-" * width) if index < text_columns else (str.rjust, "-" * (width - 1) + ":")
-            columns.append([align(text, width) for text in [title, rule, *cells]])
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
+    if row in results.models:
+        return [ORT]
+    return {"formulas": FORMULA_PEERS, "debug": ["Eigen"]}.get(row.family, OPERATION_PEERS)

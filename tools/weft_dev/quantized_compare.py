@@ -13,7 +13,7 @@ import onnxruntime
 
 from weft_dev import quantized_peer, shell
 from weft_dev.quantized_models import TRIALS
-from weft_dev.zoo_compare import Peer, least_seconds
+from weft_dev.zoo_compare import Peer, our_seconds, their_seconds
 
 HEADINGS = ["Model", "Quantized by", "Error", "Top-1", "MB", "weft ms", "ONNX Runtime ms", "Difference"]
 TIMED_CASES = {"photos": "1.npz", "sentences": "1x128.npz"}
@@ -39,6 +39,11 @@ def vector(output: Any) -> Any:
         return output[0]
     mean = output[0].mean(axis=0)
     return mean / np.linalg.norm(mean)
+
+
+def quantized_by_weft(weft: str, model: Path, options: list[str], calibration: Path, saved: Path) -> Path:
+    shell.output(weft, "quantize", model, "--calibrate", calibration, "--output", saved, *options)
+    return saved
 
 
 def our_results(weft: str, model: Path, samples: Path) -> Any:
@@ -84,8 +89,7 @@ def compare(weft: str, rounds: int, folder: Path, all_samples: Path, scratch: Pa
     original = their_row("nothing", model, samples)
     ours, theirs = [], []
     for label, options in trial.ours.items():
-        saved = scratch / f"{label}.json"
-        shell.output(weft, "quantize", model, "--calibrate", calibration, "--output", saved, *options)
+        saved = quantized_by_weft(weft, model, options, calibration, scratch / f"{label}.json")
         ours.append(Row(f"weft, {label}", saved, our_results(weft, saved, samples)))
     for recipe in trial.theirs:
         theirs.append(
@@ -93,11 +97,14 @@ def compare(weft: str, rounds: int, folder: Path, all_samples: Path, scratch: Pa
         )
 
     rows = [original, *ours, *theirs]
+    steps = {
+        row.label: row.peer.prepare(dict(np.load(case)), row.peer.outputs(case)) for row in rows if row.peer and rounds
+    }
     for row in rows * rounds:
         if row.runs_in_weft:
-            row.our_seconds.append(least_seconds(weft, row.model, case))
+            row.our_seconds.append(our_seconds(weft, row.model, case))
         if row.peer:
-            row.their_seconds.append(row.peer.least_seconds(case))
+            row.their_seconds.append(their_seconds(steps[row.label]))
 
     faults = []
     for row in rows:

@@ -25,17 +25,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     names = _selected(args.prefixes, list(TRIALS if args.quantized else MODELS))
     command = args.command or (test.command() if args.test_build else build.command())
-    if missing := [name for name in names if not (FOLDER / name).exists()]:
-        path = os.pathsep.join(map(str, [TOOLS, deps.transformers_folder(), deps.onnxscript_folder()]))
-        shell.run(deps.torch_python(), "-m", "weft_dev.zoo_export", FOLDER, *missing, env={"PYTHONPATH": path})
+    export(names)
     comparison = "weft_dev.quantized_compare" if args.quantized else "weft_dev.zoo_compare"
-    samples = [_real_samples()] if args.quantized else []
+    samples = [real_samples()] if args.quantized else []
     arguments = [command, str(args.rounds), *samples, *(FOLDER / name for name in names)]
     shell.run(deps.onnxruntime_python(), "-m", comparison, *arguments, env={"PYTHONPATH": str(TOOLS)})
     return 0
 
 
-def _real_samples() -> Path:
+def export(names: list[str]) -> None:
+    """Puts those of these models into FOLDER that are not there yet."""
+    if missing := [name for name in names if not (FOLDER / name).exists()]:
+        path = os.pathsep.join(map(str, [TOOLS, deps.transformers_folder(), deps.onnxscript_folder()]))
+        shell.run(deps.torch_python(), "-m", "weft_dev.zoo_export", FOLDER, *missing, env={"PYTHONPATH": path})
+
+
+def real_samples() -> Path:
     folder = FOLDER / "samples"
     if not folder.exists():
         path = os.pathsep.join(map(str, [TOOLS, deps.transformers_folder()]))

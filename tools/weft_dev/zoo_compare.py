@@ -8,34 +8,37 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 
-from weft_dev import shell
+from weft_dev import bench_report, shell
+from weft_dev.bench_results import ORT, Results, Row
+from weft_dev.zoo_models import MODELS
 
 TOLERANCE = 1e-3
-SECONDS_A_TURN = 0.25
+TARGET = 1.25
+SECONDS_A_TURN = 0.15
 
 Arrays = Mapping[str, Any]
+Step = Callable[[], Arrays]
+"""Runs a model once, on inputs that it already has, and returns the outputs."""
 
 
 class Peer:
-    """ONNX Runtime on one thread, with all its optimisations."""
+    """ONNX Runtime with all its optimisations."""
 
-    def __init__(self, model: Path) -> None:
-        self.model = model
+    def __init__(self, model: Path, threads: int = 1) -> None:
+        self.model, self.threads = model, threads
 
     @functools.cached_property
     def session(self) -> Any:
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 3
-        return onnxruntime.InferenceSession(self.model, options, providers=["CPUExecutionProvider"])
+        """For inputs of any extents."""
+        return self._open({})
 
     def outputs(self, case: Path) -> Arrays:
         saved = self.model.parent / f"onnxruntime-{onnxruntime.__version__}" / case.name
@@ -47,23 +50,42 @@ class Peer:
             unfinished.replace(saved)
         return dict(np.load(saved))
 
-    def least_seconds(self, case: Path) -> float:
-        inputs, outputs = dict(np.load(case)), self.outputs(case)
-        binding = self.session.io_binding()
+    def prepare(self, inputs: Arrays, like: Arrays) -> Step:
+        """A session that knows these inputs' extents, and so can fold its shape arithmetic. `like` has its outputs."""
+        ports = onnx.load(self.model, load_external_data=False).graph.input
+        axes = [zip(port.type.tensor_type.shape.dim, inputs[port.name].shape, strict=True) for port in ports]
+        session = self._open({axis.dim_param: extent for pairs in axes for axis, extent in pairs if axis.dim_param})
+        outputs = {name: np.empty_like(y) for name, y in like.items()}
+        binding = session.io_binding()
         for name, x in inputs.items():
             binding.bind_cpu_input(name, x)
         for name, y in outputs.items():
             binding.bind_output(name, "cpu", 0, y.dtype, y.shape, y.ctypes.data)
-        times: list[float] = []
-        while len(times) < 3 or sum(times) < SECONDS_A_TURN:
-            start = time.perf_counter()
-            self.session.run_with_iobinding(binding)
-            times.append(time.perf_counter() - start)
-        return min(times)
+        return lambda: session.run_with_iobinding(binding) or outputs
+
+    def _open(self, extents: Mapping[str, int]) -> Any:
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+        options.intra_op_num_threads, options.inter_op_num_threads = self.threads, 1
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # between runs, the cores are weft's
+        options.log_severity_level = 3
+        for name, extent in extents.items():
+            options.add_free_dimension_override_by_name(name, extent)
+        return onnxruntime.InferenceSession(self.model, options, providers=["CPUExecutionProvider"])
 
 
-def least_seconds(weft: str, model: Path, case: Path) -> float:
-    options = ["--threads", "1", "--seconds", str(SECONDS_A_TURN), "--json"]
+def their_seconds(step: Step) -> float:
+    """The fastest run of one turn."""
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < SECONDS_A_TURN:
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def our_seconds(weft: str, model: Path, case: Path, threads: int = 1) -> float:
+    options = ["--threads", str(threads), "--seconds", str(SECONDS_A_TURN), "--json"]
     return float(json.loads(shell.output(weft, "bench", model, "--input", case, *options))["min_us"]) / 1e6
 
 
@@ -74,30 +96,37 @@ def relative_error(found: Arrays, expected: Arrays) -> float:
     return float(np.max([np.abs(found[name] - x).max() / np.abs(x).max() for name, x in expected.items()]))
 
 
-def compare(weft: str, rounds: int, folder: Path) -> bool:
-    """Prints a row for each case. Their results all come from one Executor."""
+def compare(weft: str, rounds: int, folder: Path) -> list[Row]:
+    """A row for each case. Their results all come from one Executor."""
     model, cases = folder / "model.onnx", sorted((folder / "inputs").glob("*.npz"))
     peer = Peer(model)
+    rows = [Row(f"{folder.name}/{case.stem}", "zoo", "onnx", TARGET) for case in cases]
     with tempfile.TemporaryDirectory() as results:
         command: list[str | Path] = [weft, "run", model, "--input", folder / "inputs", "--output", results]
-        if subprocess.run(command, check=False).returncode != 0:
-            print(f"| {folder.name} | | failed | | | |", flush=True)
-            return False
-        errors = [relative_error(dict(np.load(Path(results, case.name))), peer.outputs(case)) for case in cases]
-    for case, error in zip(cases, errors, strict=True):
-        cells = [folder.name, case.stem, f"{error:.0e}" + ("" if error <= TOLERANCE else " ✗"), "", "", ""]
-        if turns := [(least_seconds(weft, model, case), peer.least_seconds(case)) for _ in range(rounds)]:
+        ran = subprocess.run(command, check=False).returncode == 0
+        for case, row in zip(cases, rows, strict=True):
+            row.error = relative_error(dict(np.load(Path(results, case.name))), peer.outputs(case)) if ran else math.inf
+            if not row.error <= TOLERANCE:
+                row.failures["weft"] = {"weft run": "its result is wrong" if ran else "it failed"}
+    for case, row in zip(cases, rows, strict=True):
+        if ran and rounds:
+            step = peer.prepare(dict(np.load(case)), peer.outputs(case))
+            turns = [(our_seconds(weft, model, case), their_seconds(step)) for _ in range(rounds)]
             ours, theirs = map(min, zip(*turns, strict=True))
-            cells[3:] = [f"{1e3 * ours:.2f}", f"{1e3 * theirs:.2f}", f"{theirs / ours:.2f}"]
-        print("|", " | ".join(cells), "|", flush=True)
-    return all(error <= TOLERANCE for error in errors)
+            row.microseconds = {"weft": {"weft bench": 1e6 * ours}, ORT: {"all optimisations": 1e6 * theirs}}
+    return rows
 
 
 def main(weft: str, rounds: str, *folders: str) -> int:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # The weft command inherits it.
-    print("| Model | Input | Error | weft ms | ONNX Runtime ms | Ratio |\n| --- | --- | ---: | ---: | ---: | ---: |")
-    passed = [compare(weft, int(rounds), Path(folder)) for folder in folders]
-    return 0 if all(passed) else 1
+    results = Results()
+    for folder in map(Path, folders):
+        print(folder.name, file=sys.stderr, flush=True)
+        results.rows += compare(weft, int(rounds), folder)
+    print(bench_report.zoo(results.rows))
+    if int(rounds):
+        results.save("zoo" if len(folders) == len(MODELS) else "partial")
+    return 1 if results.failed else 0
 
 
 if __name__ == "__main__":

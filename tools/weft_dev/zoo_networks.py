@@ -91,6 +91,14 @@ def on_photos(module: nn.Module, size: int = 224) -> Network:
     return Network(module, {str(count): {"image": photos(count, size)} for count in (1, 2)}, {0: "batch"})
 
 
+def on_any_size(network: Network) -> Network:
+    """Sizes that nothing was tuned for. The labels are batch by side."""
+    cases = {
+        f"{count}x{size}": {"image": photos(count, size)} for count, size in [(1, 96), (1, 161), (1, 320), (4, 128)]
+    }
+    return Network(network.module, cases, {0: "batch", 2: "height", 3: "width"})
+
+
 def on_tokens(module: nn.Module, *shapes: tuple[int, int]) -> Network:
     """Every row but the first ends in padding."""
     cases = {}
@@ -176,6 +184,9 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "resnet18": lambda: on_photos(timm.create_model("resnet18.a1_in1k", pretrained=True)),
     "resnet50": lambda: on_photos(timm.create_model("resnet50.a1_in1k", pretrained=True)),
     "mobilenetv2": lambda: on_photos(timm.create_model("mobilenetv2_100.ra_in1k", pretrained=True)),
+    "resnet18_any_size": lambda: on_any_size(NETWORKS["resnet18"]()),
+    "resnet50_any_size": lambda: on_any_size(NETWORKS["resnet50"]()),
+    "mobilenetv2_any_size": lambda: on_any_size(NETWORKS["mobilenetv2"]()),
     "vit": lambda: on_photos(
         FirstOutput(transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224"))
     ),

@@ -1,83 +1,72 @@
-#include <onnxruntime_cxx_api.h>
+#include <initializer_list>
+#include <utility>
 
-#include <algorithm>
-#include <cstdint>
-#include <memory>
-#include <string>
-#include <vector>
+#include "libraries/onnxruntime/session.hpp"
 
-#include "harness/buffer.hpp"
-#include "harness/environment.hpp"
-#include "harness/registry.hpp"
-
-namespace bench {
+namespace bench::onnxruntime {
 namespace {
 
-Ort::Session open_session(const std::string& path, Ort::SessionOptions options = {}) {
-  static Ort::Env environment(ORT_LOGGING_LEVEL_ERROR);
-  environment.DisableTelemetryEvents();
-  options.SetGraphOptimizationLevel(ORT_ENABLE_ALL);
-  options.SetIntraOpNumThreads(std::stoi(required_variable("OMP_NUM_THREADS")));
-  // Its workers spin within a run, but must not take a core from the job that is timed next.
-  options.AddConfigEntry("session.force_spinning_stop", "1");
-  return {environment, path.c_str(), options};
+// Knowing the extents lets it fold the graph's shape arithmetic.
+Ort::Session open(const char* variable, std::initializer_list<std::pair<const char*, Index>> extents) {
+  const Ort::Env& env = environment();
+  Ort::SessionOptions options = all_optimisations();
+  for (const auto& [name, extent] : extents) {
+    Ort::ThrowOnError(Ort::GetApi().AddFreeDimensionOverrideByName(options, name, extent));
+  }
+  return {env, required_variable(variable).c_str(), options};
 }
 
-template <class T>
-Ort::Value borrow(const Buffer<T>& buffer, const Shape& shape) {
-  const std::vector<std::int64_t> extents(shape.begin(), shape.end());
-  const auto cpu = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
-  return Ort::Value::CreateTensor(cpu, buffer.data(), static_cast<std::size_t>(buffer.size()), extents.data(),
-                                  extents.size());
+Ort::Session open_resnet18() { return open("RESNET18_ONNX", {{"batch", 1}}); }
+
+Ports image(const Problem& p) {
+  Ports ports;
+  ports.add("image", Buffer<>(p.inputs[0]), p.inputs[0].shape);
+  return ports;
 }
 
-template <class Inputs>
-Job run_session(const std::shared_ptr<Ort::Session>& session, const std::shared_ptr<Ort::IoBinding>& binding,
-                const Buffer<>& output, const Inputs& inputs) {
-  Job job = make_job(
-      output, [session, binding, keep_alive = inputs](auto&) { session->Run(Ort::RunOptions{nullptr}, *binding); });
-  job.detail = Ort::GetVersionString();
-  return job;
-}
+Job resnet18(const Problem& p) { return run_session(open_resnet18(), image(p), "output", p.output); }
 
-Job resnet18(const Problem& p) {
-  const Buffer<> image(p.inputs[0]);
+Job resnet18_first_result(const Problem& p) {
   const Buffer<> logits(p.output);
-  const auto session = std::make_shared<Ort::Session>(open_session(required_variable("RESNET18_ONNX")));
-  const auto binding = std::make_shared<Ort::IoBinding>(*session);
-  binding->BindInput("image", borrow(image, p.inputs[0].shape));
-  binding->BindOutput("logits", borrow(logits, p.output));
-  return run_session(session, binding, logits, image);
+  Ports ports = image(p);
+  ports.add("output", logits, p.output);
+  return make_job(logits, [ports = std::move(ports), session = Ort::Session(nullptr)](auto&) mutable {
+    session = open_resnet18();
+    ports.run(session);
+  });
 }
 
 template <bool Fused>
 Job minilm(const Problem& p) {
   const Shape& shape = p.inputs[0].shape;
-  Ort::SessionOptions options;
-  // Knowing the extents lets it fold the graph's shape arithmetic.
-  Ort::ThrowOnError(Ort::GetApi().AddFreeDimensionOverrideByName(options, "batch_size", shape[0]));
-  Ort::ThrowOnError(Ort::GetApi().AddFreeDimensionOverrideByName(options, "sequence_length", shape[1]));
-  const Buffer<std::int64_t> ids(p.inputs[0]);
+  auto session =
+      open(Fused ? "MINILM_FUSED_ONNX" : "MINILM_ONNX", {{"batch_size", shape[0]}, {"sequence_length", shape[1]}});
   const Buffer<std::int64_t> mask(shape);
-  const Buffer<std::int64_t> token_types(shape);
-  const Buffer<> hidden(p.output);
   std::fill_n(mask.data(), mask.size(), 1);
-  const std::string path = required_variable(Fused ? "MINILM_FUSED_ONNX" : "MINILM_ONNX");
-  const auto session = std::make_shared<Ort::Session>(open_session(path, std::move(options)));
-  const auto binding = std::make_shared<Ort::IoBinding>(*session);
-  binding->BindInput("input_ids", borrow(ids, shape));
-  binding->BindInput("attention_mask", borrow(mask, shape));
-  binding->BindInput("token_type_ids", borrow(token_types, shape));
-  binding->BindOutput("last_hidden_state", borrow(hidden, p.output));
-  return run_session(session, binding, hidden, std::vector{ids, mask, token_types});
+  Ports ports;
+  ports.add("input_ids", Buffer<std::int64_t>(p.inputs[0]), shape);
+  ports.add("attention_mask", mask, shape);
+  ports.add("token_type_ids", Buffer<std::int64_t>(shape), shape);
+  return run_session(std::move(session), std::move(ports), "last_hidden_state", p.output);
+}
+
+Job mlp(const Problem& p) {
+  ModelBuilder m;
+  std::string x = m.input(p.inputs[0]);
+  for (std::size_t i = 1; i < p.inputs.size(); i += 2) {
+    x = m.node("Gemm", {i > 1 ? m.node("Relu", {x}) : x, m.constant(p.inputs[i]), m.constant(p.inputs[i + 1])});
+  }
+  return m.job(p.output);
 }
 
 const Registration idioms("ONNX Runtime",
                           {
                               {"resnet18", "all optimisations", resnet18},
+                              {"resnet18_first_result", "all optimisations", resnet18_first_result},
                               {"minilm", "all optimisations", minilm<false>},
                               {"minilm", "all optimisations, after its transformer optimizer", minilm<true>},
+                              {"mlp", "all optimisations", mlp},
                           });
 
 }  // namespace
-}  // namespace bench
+}  // namespace bench::onnxruntime

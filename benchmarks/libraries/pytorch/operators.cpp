@@ -1,7 +1,5 @@
-// PyTorch through ATen. A step assigns to `y` where ATen has no form that writes into a given tensor, or has one that
-// only copies from the allocating form.
+// The operators of the operator table, in PyTorch.
 
-#include <ATen/core/Tensor.h>
 #include <ATen/ops/_int_mm.h>
 #include <ATen/ops/_log_softmax.h>
 #include <ATen/ops/abs.h>
@@ -92,86 +90,16 @@
 #include <ATen/ops/upsample_nearest2d.h>
 #include <ATen/ops/var.h>
 #include <ATen/ops/var_mean.h>
-#include <ATen/ops/zeros.h>
-#include <c10/core/InferenceMode.h>
 
-#include <algorithm>
-#include <cstdint>
-#include <functional>
-#include <memory>
-#include <vector>
+#include "libraries/pytorch/calls.hpp"
 
-#include "harness/registry.hpp"
-
-namespace bench {
+namespace bench::pytorch {
 namespace {
-
-using at::Tensor;
-
-struct Types {
-  at::ScalarType output = at::kFloat;
-  at::ScalarType inputs = output;
-  at::ScalarType last_input = inputs;
-  bool channels_last = false;
-};
 
 constexpr Types int32{at::kInt};
 constexpr Types int64{at::kLong};
 constexpr Types predicate{at::kBool, at::kFloat};
 constexpr Types indexed{.last_input = at::kLong};
-constexpr Types nhwc{.channels_last = true};
-
-// The output, the inputs, and spare tensors for further outputs, which the first call sizes.
-struct Operands {
-  Tensor y;
-  std::vector<Tensor> x;
-  Tensor spare;
-  Tensor spare_indices;
-};
-
-std::vector<std::int64_t> extents(const Shape& shape) { return {shape.begin(), shape.end()}; }
-
-Operands upload(const Problem& p, Types types) {
-  Operands operands{at::zeros(extents(p.output), types.output), {}, at::zeros({0}), at::zeros({0}, at::kLong)};
-  for (const Array& input : p.inputs) {
-    const Tensor values = at::zeros(extents(input.shape));
-    std::copy(input.values.begin(), input.values.end(), values.data_ptr<float>());
-    operands.x.push_back(values.to(&input == &p.inputs.back() ? types.last_input : types.inputs));
-  }
-  if (types.channels_last) {
-    operands.y = operands.y.permute({0, 3, 1, 2});
-    operands.x[0] = operands.x[0].permute({0, 3, 1, 2});
-    operands.x.back() = operands.x.back().contiguous(at::MemoryFormat::ChannelsLast);
-  }
-  return operands;
-}
-
-Idiom call(const char* operation, const std::function<void(Operands&)>& step, Types types = {}) {
-  const auto prepare = [step, types](const Problem& p) {
-    static const c10::InferenceMode without_autograd;
-    const auto operands = std::make_shared<Operands>(upload(p, types));
-    const auto repeat = [step, operands](std::int64_t count) {
-      for (std::int64_t i = 0; i < count; ++i) step(*operands);
-    };
-    const auto result = [operands, types] {
-      const Tensor y =
-          (types.channels_last ? operands->y.permute({0, 2, 3, 1}) : operands->y).to(at::kDouble).contiguous();
-      return std::vector<double>(y.data_ptr<double>(), y.data_ptr<double>() + y.numel());
-    };
-    return Job{repeat, result};
-  };
-  return {operation, "ATen", prepare};
-}
-
-Idiom unary(const char* operation, Tensor& (*function)(Tensor&, const Tensor&), Types types = {}) {
-  return call(
-      operation, [function](Operands& o) { function(o.y, o.x[0]); }, types);
-}
-
-Idiom binary(const char* operation, Tensor& (*function)(Tensor&, const Tensor&, const Tensor&), Types types = {}) {
-  return call(
-      operation, [function](Operands& o) { function(o.y, o.x[0], o.x[1]); }, types);
-}
 
 void convert(Operands& o) { o.y.copy_(o.x[0]); }
 void add(Operands& o) { at::add_out(o.y, o.x[0], o.x[1]); }
@@ -350,4 +278,4 @@ const Registration idioms(
     });
 
 }  // namespace
-}  // namespace bench
+}  // namespace bench::pytorch

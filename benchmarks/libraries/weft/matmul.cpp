@@ -11,12 +11,9 @@ Job matmul(const Problem& p) {
 }
 
 Job matmul_static(const Problem& p) {
-  using Matrix = weft::Shaped<float, 8, 8>;
-  Matrix a{};
-  Matrix b{};
-  std::copy_n(p.inputs[0].values.begin(), a.size(), a.data());
-  std::copy_n(p.inputs[1].values.begin(), b.size(), b.data());
-  return make_job(Matrix{}, [=](auto& y) { y = weft::matmul(a, b); });
+  const auto a = shaped<8, 8>(p.inputs[0]);
+  const auto b = shaped<8, 8>(p.inputs[1]);
+  return make_job(weft::Shaped<float, 8, 8>{}, [=](auto& y) { y = weft::matmul(a, b); });
 }
 
 template <class X, class W = X, class Y = X>

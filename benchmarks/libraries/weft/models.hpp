@@ -28,4 +28,20 @@ inline Job minilm_expressions(const Problem& p) {
   return make_job(zeros<3>(p.output), [=](auto& hidden) { hidden = model->encode(ids, mask); });
 }
 
+inline auto load_mlp(const Problem& p) {
+  const auto layer = [&](std::size_t first) {
+    return [weights = weft::constant(tensor<2>(p.inputs[first])),
+            bias = weft::constant(tensor<1>(p.inputs[first + 1]))](const auto& x) {
+      return weft::matmul(x, weights) + bias;
+    };
+  };
+  return [first = layer(1), second = layer(3), third = layer(5)](const auto& x) {
+    return third(weft::relu(second(weft::relu(first(x)))));
+  };
+}
+
+inline Job mlp_expression(const Problem& p) {
+  return make_job(zeros<2>(p.output), [model = load_mlp(p), x = tensor<2>(p.inputs[0])](auto& y) { y = model(x); });
+}
+
 }  // namespace bench

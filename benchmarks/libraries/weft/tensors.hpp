@@ -24,4 +24,11 @@ weft::Tensor<T, Rank> tensor(const Array& array) {
   return result;
 }
 
+template <Index... Extents>
+weft::Shaped<float, Extents...> shaped(const Array& array) {
+  weft::Shaped<float, Extents...> result{};
+  std::copy_n(array.values.begin(), result.size(), result.data());
+  return result;
+}
+
 }  // namespace bench

@@ -1,33 +1,10 @@
 // The textbook formulas over whole arrays. Each reduction is evaluated once, by xtensor's faster, immediate strategy,
 // since a lazy one under a broadcast would run again for every element.
 
-#include <algorithm>
-#include <xtensor/containers/xtensor.hpp>
-#include <xtensor/core/xmath.hpp>
-#include <xtensor/core/xnoalias.hpp>
-#include <xtensor/misc/xmanipulation.hpp>
-
-#include "harness/registry.hpp"
+#include "libraries/xtensor/tensors.hpp"
 
 namespace bench::xtensor {
 namespace {
-
-using Matrix = xt::xtensor<float, 2>;
-
-constexpr float eps = 1e-5F;
-const auto at_once = xt::keep_dims | xt::evaluation_strategy::immediate;
-
-template <std::size_t Rank>
-xt::xtensor<float, Rank> tensor(const Shape& shape, const std::vector<float>& values = {}) {
-  auto result = xt::xtensor<float, Rank>::from_shape(shape);
-  std::copy(values.begin(), values.end(), result.data());
-  return result;
-}
-
-template <std::size_t Rank>
-xt::xtensor<float, Rank> tensor(const Array& array) {
-  return tensor<Rank>(array.shape, array.values);
-}
 
 Matrix row_means(const Matrix& x) { return xt::sum(x, {1}, at_once) / static_cast<float>(x.shape(1)); }
 
