@@ -27,9 +27,6 @@ WEFT_INLINE P fmod(P x, P y) {
     rare = rare | (a > per_type<P>(0x1p110, 0x1p990));
   }
   rest = select(rest < P{}, rest + b, rest);  // the division may have rounded up to a whole number
-#ifdef __FAST_MATH__
-  rest = select(rest >= b, rest - b, rest);  // an approximate division may also fall short of one
-#endif
   return patch_lanes(rare, select(a < b, x, flip_sign(rest, x)), ScalarFmod{}, x, y);
 }
 

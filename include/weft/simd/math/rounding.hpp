@@ -6,46 +6,31 @@
 
 namespace weft::simd::inline WEFT_ISA {
 
-#if defined(__aarch64__)
-// xsimd rounds through integers there, and loses the sign of -0.0.
-#define WEFT_NATIVE_ROUNDING(xsimd_name, neon_name, x)    \
-  via_xsimd(                                              \
-      [](auto batch) WEFT_INLINE_LAMBDA {                 \
-        if constexpr (is_single<P>) {                     \
-          return decltype(batch)(neon_name##_f32(batch)); \
-        } else {                                          \
-          return decltype(batch)(neon_name##_f64(batch)); \
-        }                                                 \
-      },                                                  \
-      x)
-#elif defined(__SSE4_1__)
-#define WEFT_NATIVE_ROUNDING(xsimd_name, neon_name, x) \
-  via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { return xsimd::xsimd_name(batch); }, x)
+#if defined(__aarch64__) || defined(__SSE4_1__)
+
+#ifdef __aarch64__  // xsimd rounds through integers there, and loses the sign of -0.0
+#define WEFT_ROUND_BATCH(xsimd_name, neon_name)     \
+  if constexpr (is_single<P>) {                     \
+    return decltype(batch)(neon_name##_f32(batch)); \
+  } else {                                          \
+    return decltype(batch)(neon_name##_f64(batch)); \
+  }
+#else
+#define WEFT_ROUND_BATCH(xsimd_name, neon_name) return xsimd::xsimd_name(batch);
 #endif
 
-#ifdef WEFT_NATIVE_ROUNDING
+#define WEFT_ROUNDING(name, xsimd_name, neon_name)                                                      \
+  template <FloatPack P>                                                                                \
+  WEFT_INLINE P name(P x) {                                                                             \
+    return via_xsimd([](auto batch) WEFT_INLINE_LAMBDA { WEFT_ROUND_BATCH(xsimd_name, neon_name) }, x); \
+  }
+WEFT_ROUNDING(roundeven, nearbyint, vrndnq)
+WEFT_ROUNDING(floor, floor, vrndmq)
+WEFT_ROUNDING(ceil, ceil, vrndpq)
+WEFT_ROUNDING(trunc, trunc, vrndq)
+#undef WEFT_ROUNDING
+#undef WEFT_ROUND_BATCH
 
-template <FloatPack P>
-WEFT_INLINE P roundeven(P x) {
-  return WEFT_NATIVE_ROUNDING(nearbyint, vrndnq, x);
-}
-
-template <FloatPack P>
-WEFT_INLINE P floor(P x) {
-  return WEFT_NATIVE_ROUNDING(floor, vrndmq, x);
-}
-
-template <FloatPack P>
-WEFT_INLINE P ceil(P x) {
-  return WEFT_NATIVE_ROUNDING(ceil, vrndpq, x);
-}
-
-template <FloatPack P>
-WEFT_INLINE P trunc(P x) {
-  return WEFT_NATIVE_ROUNDING(trunc, vrndq, x);
-}
-
-#undef WEFT_NATIVE_ROUNDING
 #else
 
 template <FloatPack P>
