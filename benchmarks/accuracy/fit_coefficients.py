@@ -87,6 +87,8 @@ FITS = [
     odd("short_tanh", mp.tanh, 0.1735, (2, 0)),
     Fit("coth", "(x coth(x / 2) - 2) / x^2 in x^2, for |x| <= ln 2 / 2",
         lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z) / 2) - 2) / z, 0, 0.1205, (2, 5), lambda z: z),
+    Fit("wide_coth", "(x coth x - 1) / x^2 in x^2, for |x| <= 0.305",
+        lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z)) - 1) / z, 0, 0.0931, (3, 0), lambda z: z),
     odd("sin", mp.sin, 0.83, (3, 0)),
     odd("sin", mp.sin, 0.786, (0, 6)),
     Fit("cos", "(cos x - 1) / x^2 in x^2, for |x| <= 0.83", lambda z: (mp.cos(mp.sqrt(z)) - 1) / z,
@@ -138,6 +140,13 @@ def print_pieces(name: str, function: Function, step: float, limit: int) -> None
     print(f"inline constexpr Pieces {name}_pieces = {{{step}F, {{{rows}}}}};\n")
 
 
+def print_tanh_steps(step: float) -> None:
+    values = [-0.0, *(mp.tanh(number * step) for number in [*range(1, 16), *range(-16, 0)])]
+    print("/// tanh(n * tanh_step), at n modulo 32. Adding the first keeps the sign of a zero.")
+    print(f"inline constexpr double tanh_step = {step};")
+    print(f"alignas(64) inline constexpr float tanh_at_steps[32] = {listed(values, 'float')};\n")
+
+
 def listed(numbers: list[Any], type_name: str) -> str:
     if type_name == "double":
         return "{" + ", ".join(repr(float(number)) for number in numbers) + "}"
@@ -163,6 +172,7 @@ def main() -> None:
     print("struct Pieces {\nfloat step;\nalignas(64) float coefficients[5][32];\n};\n")
     print_pieces("erf", mp.erf, 33 / 256, 1)
     print_pieces("normal_tail", normal_tail, 3 / 16, 0)
+    print_tanh_steps(39 / 64)  # At 15 steps it rounds to 1.
     print("}  // namespace weft::simd::inline WEFT_ISA")
 
 

@@ -4,13 +4,8 @@
 #include "weft/simd/math/exponential.hpp"
 #include "weft/simd/math/fits.hpp"
 #include "weft/simd/math/parts.hpp"
-#include "weft/simd/memory.hpp"
 
 namespace weft::simd::inline WEFT_ISA {
-
-/// AVX-512 picks one of 32 floats for each lane in one instruction.
-template <class P>
-inline constexpr bool can_pick_pieces = is_single<P>&& vector_bytes == 64;
 
 /// For x >= 0.
 template <FloatPack P>
@@ -19,16 +14,9 @@ WEFT_INLINE P evaluate_pieces(P x, const Pieces& pieces) {
   x = at_most(x, like<P>(31 * pieces.step));
   const P shifted = barrier(mul_add(x, like<P>(1 / pieces.step), shift));
   const P offset = subtract_multiple(x, barrier(shifted - shift), double{pieces.step});
-  const auto coefficient = [&](int power) WEFT_INLINE_LAMBDA {
-    return on_whole_register(shifted, [&](auto raw) WEFT_INLINE_LAMBDA {
-      const float* row = pieces.coefficients[power];
-      return _mm512_permutex2var_ps(load<float, sizeof(raw) / 4>(row).raw, _mm512_castps_si512(raw),
-                                    load<float, sizeof(raw) / 4>(row + 16).raw);
-    });
-  };
-  P sum = coefficient(4);
+  P sum = pick_of_32(pieces.coefficients[4], shifted);
   WEFT_UNROLL
-  for (int power = 3; power >= 0; --power) sum = mul_add(sum, offset, coefficient(power));
+  for (int power = 3; power >= 0; --power) sum = mul_add(sum, offset, pick_of_32(pieces.coefficients[power], shifted));
   return sum;
 }
 

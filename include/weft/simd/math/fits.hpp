@@ -28,6 +28,8 @@ struct Fits<float> {
   static constexpr float short_tanh[] = {-3.33312631e-01F, 1.31101325e-01F};
   /// (x coth(x / 2) - 2) / x^2 in x^2, for |x| <= ln 2 / 2
   static constexpr float coth[] = {1.66666254e-01F, -2.76672025e-03F};
+  /// (x coth x - 1) / x^2 in x^2, for |x| <= 0.305
+  static constexpr float wide_coth[] = {3.33333313e-01F, -2.22202148e-02F, 2.07904656e-03F};
   /// (f(x) - x) / x^3 in x^2, for |x| <= 0.83
   static constexpr float sin[] = {-1.66666493e-01F, 8.33186973e-03F, -1.94772714e-04F};
   /// (cos x - 1) / x^2 in x^2, for |x| <= 0.83
@@ -267,5 +269,15 @@ inline constexpr Pieces normal_tail_pieces = {
       1.57393597e-03F,  1.00083463e-03F,  6.05522830e-04F,  3.49351350e-04F,  1.92535226e-04F,  1.01498750e-04F,
       5.12387742e-05F,  2.47917851e-05F,  1.15059120e-05F,  5.12531551e-06F,  2.19246499e-06F,  9.01090743e-07F,
       3.55950760e-07F,  0.00000000e+00F}}};
+
+/// tanh(n * tanh_step), at n modulo 32. Adding the first keeps the sign of a zero.
+inline constexpr double tanh_step = 0.609375;
+alignas(64) inline constexpr float tanh_at_steps[32] = {
+    -0.00000000e+00F, 5.43686986e-01F,  8.39285076e-01F,  9.49642301e-01F,  9.84845519e-01F,  9.95496333e-01F,
+    9.98666584e-01F,  9.99605656e-01F,  9.99883413e-01F,  9.99965549e-01F,  9.99989808e-01F,  9.99996960e-01F,
+    9.99999106e-01F,  9.99999762e-01F,  9.99999940e-01F,  1.00000000e+00F,  -1.00000000e+00F, -1.00000000e+00F,
+    -9.99999940e-01F, -9.99999762e-01F, -9.99999106e-01F, -9.99996960e-01F, -9.99989808e-01F, -9.99965549e-01F,
+    -9.99883413e-01F, -9.99605656e-01F, -9.98666584e-01F, -9.95496333e-01F, -9.84845519e-01F, -9.49642301e-01F,
+    -8.39285076e-01F, -5.43686986e-01F};
 
 }  // namespace weft::simd::inline WEFT_ISA

@@ -10,8 +10,23 @@
 
 namespace weft::simd::inline WEFT_ISA {
 
+/// A table takes the place of the power, which saves two instructions in fifteen: tanh(a + r) is
+/// (c tanh a + r) / (c + r tanh a), where c = r / tanh r.
+template <FloatPack P>
+WEFT_INLINE P tanh_by_table(P x) {
+  const P shift = like<P>(rounding_shift<float>);
+  x = at_most(at_least(x, like<P>(-15 * tanh_step)), like<P>(15 * tanh_step));
+  const P shifted = barrier(mul_add(x, like<P>(1 / tanh_step), shift));
+  const P r = subtract_multiple(x, barrier(shifted - shift), tanh_step);
+  const P square = r * r;
+  const P c = mul_add(square, horner(square, Fits<float>::wide_coth), like<P>(1));
+  const P nearest = pick_of_32(tanh_at_steps, shifted);
+  return mul_add(nearest, c, r) / mul_add(nearest, r, c);
+}
+
 template <FloatPack P>
 WEFT_INLINE P tanh(P x) {
+  if constexpr (can_pick_pieces<P>) return tanh_by_table(x);
   const P one = like<P>(1);
   const P bound = per_type<P>(10, 20);
   x = at_most(at_least(x, -bound), bound);

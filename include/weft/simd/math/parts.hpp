@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "weft/simd/memory.hpp"
 #include "weft/simd/native.hpp"
 #include "weft/simd/pack.hpp"
 #include "weft/simd/shuffle.hpp"
@@ -201,6 +202,19 @@ template <FloatPack P, class Function>
 WEFT_INLINE P on_whole_register(P x, Function function) {
   using T = typename P::Value;
   return resize<P::size>(Pack<T>{function(resize<lanes<T>>(x).raw)});
+}
+
+/// AVX-512 picks one of 32 floats for each lane in one instruction.
+template <class P>
+inline constexpr bool can_pick_pieces = is_single<P>&& vector_bytes == 64;
+
+/// The entries of `row` that the low five bits of the lanes name.
+template <FloatPack P>
+WEFT_INLINE P pick_of_32(const float (&row)[32], P positions) {
+  return on_whole_register(positions, [&](auto raw) WEFT_INLINE_LAMBDA {
+    return _mm512_permutex2var_ps(load<float, sizeof(raw) / 4>(row).raw, _mm512_castps_si512(raw),
+                                  load<float, sizeof(raw) / 4>(row + 16).raw);
+  });
 }
 
 }  // namespace weft::simd::inline WEFT_ISA
