@@ -105,10 +105,10 @@ struct SampledAxis {
     const Value low = place.apply("floor"), after = place - low, before = after.number(1) - after;
     if (!is_cubic) return {tap(low, before), tap(low + 1, after)};
     // Keys' kernel with a = -0.75.
-    const auto near = [](Value t) { return (t * 1.25 - 2.25) * t * t + 1; };
-    const auto far = [](Value t, Value rest) { return t * rest * rest * -0.75; };
-    return {tap(low - 1, far(after, before)), tap(low, near(after)), tap(low + 1, near(before)),
-            tap(low + 2, far(before, after))};
+    const auto inner = [](Value t) { return (t * 1.25 - 2.25) * t * t + 1; };
+    const auto outer = [](Value t, Value rest) { return t * rest * rest * -0.75; };
+    return {tap(low - 1, outer(after, before)), tap(low, inner(after)), tap(low + 1, inner(before)),
+            tap(low + 2, outer(before, after))};
   }
 };
 
