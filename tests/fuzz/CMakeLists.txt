@@ -35,7 +35,7 @@ weft_add_objects(kernels FLAGS -O0 FILES graph/kernels/*.ipp)
 
 add_library(harness OBJECT harness.cpp mutators.cpp)
 target_compile_options(harness PRIVATE -O1)
-target_link_options(harness INTERFACE -fsanitize=fuzzer LINKER:--wrap=mmap,--wrap=munmap)
+target_link_options(harness INTERFACE -fsanitize=fuzzer LINKER:--wrap=mmap,--wrap=munmap,--wrap=madvise)
 
 # Of two copies of an inline function the linker keeps the first, so the kernels come last.
 set(libraries_json graphs kernels)

@@ -40,6 +40,9 @@ extern "C" int __wrap_munmap(void* address, std::size_t /*size*/) {
   return 0;
 }
 
+// It would clear heap memory.
+extern "C" int __wrap_madvise(void* /*address*/, std::size_t /*size*/, int /*advice*/) { return 0; }
+
 // Both limits count processor time, where libFuzzer's own would count the time that a busy machine gives to others.
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   std::signal(SIGPROF, [](int /*signal*/) { require(false, "an input takes under 5 seconds"); });

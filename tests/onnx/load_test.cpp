@@ -69,6 +69,17 @@ TEST_CASE("aligned weights are shared with the file, and others are copied") {
   }
 }
 
+TEST_CASE("copying a large weight leaves the shared ones around it whole") {
+  const Folder folder;
+  constexpr weft::Index count = 100'000;
+  folder.file(Bytes(4 * count + 10, '\1'), "data");
+  const Bytes weights = initializer("all", u8, {4 * count + 10}, external("data")) +
+                        initializer("copied", i32, {count}, external("data", "5"));
+  const weft::Graph graph = weft::load_onnx(folder.file(model(weights + output("all") + output("copied"))));
+  CHECK(weft::integers_of(graph[graph.outputs()[0].value].value) == weft::Integers(4 * count + 10, 1));
+  CHECK(weft::integers_of(graph[graph.outputs()[1].value].value) == weft::Integers(count, 0x01010101));
+}
+
 TEST_CASE("external data must lie inside the model's folder") {
   namespace fs = std::filesystem;
   const Folder folder;

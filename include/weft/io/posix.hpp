@@ -46,6 +46,17 @@ inline void* map_bytes(std::string_view where, const Descriptor& file, std::size
 
 inline void unmap_bytes(void* address, std::size_t size) { ::munmap(address, size); }
 
+/// Takes mapped bytes that have been copied out of the process's resident memory. They can still be read.
+inline void release_pages([[maybe_unused]] std::string_view mapped) {
+#ifdef __linux__
+  static const auto page = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(mapped.data()) % page;
+  if (mapped.size() >= 16 * page) {  // a fault maps that many at once
+    ::madvise(const_cast<char*>(mapped.data()) - before, before + mapped.size(), MADV_DONTNEED);
+  }
+#endif
+}
+
 /// Orders a rename before whatever follows, should the power fail. Not every file system can.
 inline void flush_folder(const std::filesystem::path& folder) {
   const Descriptor opened(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));

@@ -70,6 +70,7 @@ inline void* map_bytes(std::string_view where, const Descriptor& file, std::size
 }
 
 inline void unmap_bytes(void* address, std::size_t /*size*/) { win32::unmap_view_of_file(address); }
+inline void release_pages(std::string_view /*mapped*/) {}
 
 /// Windows cannot flush a folder.
 inline void flush_folder(const std::filesystem::path& /*folder*/) {}

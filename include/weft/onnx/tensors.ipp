@@ -122,6 +122,7 @@ AnyConstant TensorStore::share_or_copy(const Bytes& bytes, DType type, const Dim
     if (data.size() > bytes_left_to_copy_) refuse("tensors overlap, and together claim more bytes than the files have");
     bytes_left_to_copy_ -= data.size();
     place->second = elements_from_raw(data, type, shape);
+    release_pages(data);
   }
   return AnyConstant(AnyElements(place->second.buffer, place->second.data, type, shape));
 }
