@@ -188,6 +188,32 @@ TEST_CASE("a small product has the same bits alone, in a batch and through a sta
   });
 }
 
+TEST_CASE("a chain of small layers matches the twin, also into one of its operands") {
+  for_each_seed(80, [](Random& random) {
+    const Index rows = random.among({1, 1, 3, 14}), width = random.between(1, 70), hidden = random.between(1, 90);
+    const RandomArray<float> x(random, Dims{rows, width}), first(random, Dims{width, hidden});
+    const RandomArray<float> second(random, Dims{hidden, width}), bias(random, Dims{random.one_in(5) ? 1 : hidden});
+    std::vector<float> middle = plain_product<float>({rows, hidden}, x.array(), first.array());
+    for (Index at = 0; at < rows * hidden; ++at) middle[at] = std::max(middle[at] + bias[at % bias.size()], 0.0F);
+    const auto expected = plain_product<float>({rows, width}, array_of(middle.data(), {rows, hidden}), second.array());
+    // The second product adds up the errors of the first, and has terms as large as the width.
+    const double tolerance =
+        4.0 * static_cast<double>((width + 2) * (hidden + 2)) * std::numeric_limits<float>::epsilon();
+
+    const auto weights = weft::constant(second.view<2>());
+    const auto network = [&](const auto& input) {
+      return weft::matmul(weft::relu(weft::matmul(input, first.view<2>()) + bias.view<1>()), weights);
+    };
+    weft::Tensor<float, 2> y = x.view<2>();
+    y = network(y);
+    check_close(std::vector<float>(y.begin(), y.end()), expected, tolerance);
+    const std::vector<float> planned(y.begin(), y.end());
+    const weft::Tensor<float, 2> input = x.view<2>();
+    y = network(input);
+    CHECK(std::vector<float>(y.begin(), y.end()) == planned);
+  });
+}
+
 TEST_CASE("double and wrapping int32 products match their twin") {
   for_each_seed(60, [](Random& random) {
     Problem<double>(random, random_sizes(random, 30'000)).check();

@@ -63,27 +63,30 @@ constexpr bool suits_unblocked_constant(Index rows, Index depth, Index cols) {
          depth * padded_cols<T>(cols) * Index{sizeof(T)} <= 4 * right_block_bytes;
 }
 
-/// Multiplies two plain matrices that need no blocks, or a few rows and a constant that suits it, if the results need
-/// no staging.
+template <class T>
+WEFT_INLINE bool multiplies_unblocked(Index rows, Grid<const T> right, Index depth, Index cols, bool is_constant) {
+  return (is_constant && suits_unblocked_constant<T>(rows, depth, cols)) || needs_no_blocks(rows, right, depth, cols);
+}
+
+/// Multiplies one matrix or vector by a matrix, if that needs no blocks and the results no staging.
 template <class T>
 WEFT_INLINE bool multiply_if_small(const Target& target, const Array& a, const Array& b) {
   const Array& out = target.out;
-  if (a.rank() != 2 || b.rank() != 2 || a.strides()[1] != 1 || out.strides()[1] != 1 || target.simple == nullptr)
-    return false;
-  const Index rows = a.shape()[0], depth = b.shape()[0], cols = b.shape()[1];
+  if (b.rank() != 2 || a.strides().back() != 1 || out.strides().back() != 1 || target.simple == nullptr) return false;
+  const Index rows = a.rank() > 1 ? a.shape().back(1) : 1, depth = b.shape()[0], cols = b.shape()[1];
+  if (a.rank() > 2 && a.count() != rows * depth) return false;
   const Grid<const T> right = {b.as<const T>(), b.strides()[0], b.strides()[1]};
-  const bool by_constant = b.cache != nullptr && suits_unblocked_constant<T>(rows, depth, cols);
-  if (!by_constant && !needs_no_blocks(rows, right, depth, cols)) return false;
+  if (!multiplies_unblocked(rows, right, depth, cols, b.cache != nullptr)) return false;
 
   const SimpleEpilogue& simple = *target.simple;
-  auto finish = Finish<T>::storing(out.as<T>(), out.strides()[0]);
+  auto finish = Finish<T>::storing(out.as<T>(), out.layout.broadcast_stride(0, 2));
   for (std::size_t term = 0; term < simple.addend_count; ++term) {
     const Array& addend = target.epilogue.inputs[simple.addends[term]];
     if (addend.layout.broadcast_stride(1, 2) != 1) return false;
     finish.add(addend.as<const T>(), addend.layout.broadcast_stride(0, 2));
   }
   finish.clamp_as(simple);
-  multiply_unblocked(finish, {a.as<const T>(), a.strides()[0], 1}, right, rows, depth, cols, &b);
+  multiply_unblocked(finish, {a.as<const T>(), a.layout.broadcast_stride(0, 2), 1}, right, rows, depth, cols, &b);
   if (simple.activation != nullptr) activate(simple, finish.out, finish.row_step, rows, cols);
   return true;
 }
