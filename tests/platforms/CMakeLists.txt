@@ -15,14 +15,17 @@ target_link_libraries(platform.options INTERFACE weft::io protozero::protozero d
 
 add_library(platform.main OBJECT ../main.cpp)
 target_link_libraries(platform.main PUBLIC platform.options)
-target_compile_options(platform.main PRIVATE "SHELL:-O0")
+set_property(SOURCE ../main.cpp PROPERTY COMPILE_OPTIONS -O0)
 
-# The graph tier is not optimised here, which takes a third of the time.
+# The graph tier is not optimised here, to save time.
 set(every_header "${CMAKE_CURRENT_BINARY_DIR}/every_header.cpp")
 file(CONFIGURE OUTPUT "${every_header}" CONTENT "#define WEFT_IMPLEMENTATION\n#include <platforms/every_header.hpp>\n")
 set_property(SOURCE "${every_header}" PROPERTY COMPILE_OPTIONS -O0 ${WEFT_LIBRARY_WARNINGS})
 add_library(platform.graph_tier OBJECT "${every_header}")
 target_link_libraries(platform.graph_tier PRIVATE platform.options)
+if(MINGW)
+  target_compile_options(platform.graph_tier PRIVATE -Wa,-mbig-obj)
+endif()
 
 # A test that passes once its sources have compiled, as far as instantiating their templates.
 function(weft_add_syntax_test name)
@@ -56,6 +59,7 @@ weft_add_platform_test(simd SOURCES ../simd/convert_test.cpp ../simd/exp_test.cp
                                     ../simd/math_test.cpp ../kernels/dot_test.cpp
                        ARGUMENTS "--test-case-exclude=*threads*")
 weft_add_platform_test(graphs SOURCES graphs_test.cpp LIBRARIES platform.graph_tier)
+weft_add_platform_test(thread_exit SOURCES thread_exit_test.cpp)
 weft_add_platform_test(shared_tensors SOURCES shared_tensors_test.cpp)
 weft_add_platform_test(shared_model SOURCES shared_model_test.cpp LIBRARIES platform.graph_tier)
 weft_add_test_program(platform.demo SOURCES "${PROJECT_SOURCE_DIR}/examples/demo.cpp" LIBRARIES platform.options)

@@ -70,7 +70,7 @@ TEST_CASE("threads make executors of one graph, and copy and profile them") {
 }
 
 TEST_CASE("threads run one executor on a user's pool") {
-  const Cases cases(small_network(), 6);
+  const Cases cases(small_network(), 32);
   const weft::Executor run(small_network());
   const support::UserPool pool;
   CHECK(true_on_all_threads([&](int number) { return cases.pass(run, number); }));

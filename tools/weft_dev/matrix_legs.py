@@ -29,7 +29,7 @@ LEGS = {
     "gcc16": Leg(gcc16, "avx2", 14, "lean"),
     "clang19": Leg(clang19, "avx512", 13, "lean"),
     "clang14": Leg(clang14, "sse2", 13, "lean"),
-    "mingw": Leg(mingw, "avx2", 14, "platform", "expressions graphs shared_tensors"),
+    "mingw": Leg(mingw, "avx2", 14, "platform", "expressions graphs shared_tensors thread_exit"),
     "wasm": Leg(emscripten, "wasm_simd128", 14, "platform", "expressions simd graphs demo", "-fwasm-exceptions"),
     "wasm-scalar": Leg(emscripten, "wasm_scalar", 14, "platform", "expressions graphs", _NO_EXCEPTIONS),
     "tsan-model": Leg(clang19, "avx2", 14, "platform", "shared_model", _TSAN),
