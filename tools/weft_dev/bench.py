@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -106,7 +107,11 @@ def _measure(args: argparse.Namespace, variant: Variant) -> Results:
         bench_programs.run_onnx(home / COMMAND, args.rounds or 5, runtimes, environment, results)
     if random:
         rounds = RANDOM_ROUNDS if everything else args.rounds or RANDOM_ROUNDS
-        results.rows += bench_random.measure(folder / "benchmarks", args, pattern, rounds, environment)
+        try:
+            results.rows += bench_random.measure(folder / "benchmarks", args, pattern, rounds, environment)
+        except subprocess.CalledProcessError as error:  # The other results are still worth saving.
+            crash = {bench_random.PROGRAM: {"its process": f"it ended with status {error.returncode}"}}
+            results.rows.append(Row("random cases", "random", "random", failures=crash))
     if costs:
         results.costs = bench_compile_time.measure(folder, pattern, 1 if everything else args.rounds or 1)
     return results

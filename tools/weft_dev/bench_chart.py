@@ -15,7 +15,8 @@ from weft_dev.bench_results import ORT, Results, Row
 
 # Middle tones on no background, which read on a light page and on a dark one.
 INK, FASTER, TIED, SLOWER = "#7d8590", "#2f8fdd", "#9aa4ae", "#e8702a"
-LEAST, MOST = 0.5, 4  # A bar beyond these is cut off, and its label has the figure.
+LEAST, MOST = 0.5, 10  # A bar beyond these is cut off, and its label has the figure.
+TARGET = {"marker": "D", "markersize": 4, "markerfacecolor": "white", "color": INK, "linestyle": ""}
 
 
 class Line(NamedTuple):
@@ -36,8 +37,15 @@ def lines(results: Results) -> list[Line]:
         for work, peer, ratio, target in bench_report.headlines(results)
         if work.startswith("Mean")
     ]
+    others = [
+        Line(f"{row.operation} vs {peer}", row.ratio([peer]), row.second_target)
+        for row in results.models
+        if row.second_target
+        and (peer := min(sorted(set(row.peers) - {ORT}), key=lambda p: row.best(p) or 0, default=""))
+    ]
     return [
         *[Line(f"Models vs {ORT}"), *bars(results.models)],
+        *[Line("Models vs the fastest other"), *others],
         *[Line("Geometric means"), *means],
         *[Line("Operations vs the fastest peer"), *bars(results.operations)],
     ]
@@ -50,12 +58,12 @@ def draw(axes: Any, column: Sequence[Line], height: int) -> None:
             end = min(max(ratio, LEAST), MOST)
             colour = SLOWER if ratio < TIE else TIED if ratio < 1 / TIE else FASTER
             axes.barh(y, end - 1, left=1, height=0.66, color=colour)
-            axes.text(MOST * 1.45, y, f"{ratio:.2f}", ha="right", va="center", color=SLOWER if ratio < TIE else INK)
-    targets = [(min(line.target, MOST), y) for y, line in enumerate(column) if line.ratio]
-    axes.plot(*zip(*targets, strict=True), "D", color=INK, markersize=3.5, clip_on=False)
+            axes.text(MOST * 1.15, y, f"{ratio:.2f}", va="center", color=SLOWER if ratio < TIE else INK)
+    targets = [(line.target, y) for y, line in enumerate(column) if line.ratio]
+    axes.plot(*zip(*targets, strict=True), **TARGET)
     axes.axvline(1, color=INK, linewidth=0.6)
-    axes.set(xlim=(LEAST, MOST), ylim=(height - 0.4, -0.6))
-    axes.set_xticks([0.5, 1, 2, 4], ["0.5", "1", "2", "4"])
+    axes.set(xlim=(LEAST, 2.4 * MOST), ylim=(height - 0.4, -0.6))
+    axes.set_xticks([0.5, 1, 2, 4, 8], ["0.5", "1", "2", "4", "8"])
     axes.set_yticks(range(len(column)), [line.label for line in column])
     for label, line in zip(axes.get_yticklabels(), column, strict=True):
         label.set_fontweight("normal" if line.ratio else "bold")
@@ -73,7 +81,7 @@ def main(output: str) -> None:
     for axes, column in zip(figure.subplots(1, 2), [every[:half], every[half:]], strict=True):
         draw(axes, column, half)
     keys = [Patch(color=colour) for colour in (FASTER, TIED, SLOWER)]
-    keys.append(Line2D([], [], color=INK, marker="D", markersize=3.5, linestyle=""))
+    keys.append(Line2D([], [], **TARGET))
     labels = ["weft is faster", "within 5%", "weft is slower", "target"]
     title = "The peer's time over weft's, on one core"
     figure.legend(keys, labels, title=title, loc="outside upper center", ncols=4, frameon=False)

@@ -12,7 +12,7 @@ RUNTIMES = ["ncnn", "MNN", "OpenVINO"]
 MEAN_TARGETS = {"Eigen": 2.0, "xtensor": 4.0, "PyTorch": 2.0}
 # The models in a program with no -march flag that links weft::compiled: as expressions, and traced.
 MODEL_FORMS = ["weft compiled", "weft graph"]
-RANDOM_FORMS = {"weft": "expressions", "weft graph": "an Executor"}
+RANDOM_FORMS = {"weft": "expressions", "weft graph": "graphs"}
 RANDOM_MEAN_TARGET, RANDOM_LEAST_TARGET = 1.3, 0.9
 RANDOM_ROWS_SHOWN = 10
 
@@ -59,7 +59,7 @@ def headlines(results: Results) -> list[Headline]:
             lines.append((f"Mean of {len(ratios)} operations", peer, geometric_mean(ratios), target))
     for form, words in RANDOM_FORMS.items():
         if ratios := [ratio for row in results.of("random") if (ratio := row.ratio(row.peers, of=form))]:
-            work = f"{len(ratios)} random cases, {words}"
+            work = f"{len(ratios)} random cases as {words}"
             lines.append((f"Mean of {work}", "the fastest peer", geometric_mean(ratios), RANDOM_MEAN_TARGET))
             lines.append((f"Worst of {work}", "the fastest peer", min(ratios), RANDOM_LEAST_TARGET))
     return lines
@@ -210,7 +210,7 @@ def _random(rows: Sequence[Row], shown: int | None) -> str:
         for row in sorted(rows, key=worst)[:shown]
     ]
     notes = [
-        f"With {words}, {sum(ratio < least for ratio in found)} of {len(found)} are under {least}."
+        f"As {words}, {sum(ratio < least for ratio in found)} of {len(found)} are under {least}."
         for form, words in RANDOM_FORMS.items()
         if (found := [ratio for row in rows if (ratio := row.ratio(row.peers, of=form))])
     ]
@@ -222,8 +222,8 @@ def _memory(rows: Sequence[Row]) -> list[Cost]:
     def least(row: Row, library: str) -> float:
         return min(row.mebibytes.get(library, {}).values(), default=0)
 
-    name = f"Peak memory from ResNet-18's file to its first result, against {ORT}"
-    return [Cost(name, "MiB", least(row, "weft"), least(row, ORT), target=1.0) for row in rows if least(row, "weft")]
+    name = f"Peak memory from ResNet-18's file to its first result; the target is {ORT}'s"
+    return [Cost(name, "MiB", least(row, "weft"), most=least(row, ORT)) for row in rows if least(row, "weft")]
 
 
 def _costs(costs: Sequence[Cost]) -> str:
