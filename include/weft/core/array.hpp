@@ -46,6 +46,12 @@ WEFT_INLINE Array array_of(const T* data, const Dims& shape, const Dims& strides
   return {reinterpret_cast<std::byte*>(const_cast<T*>(data)), dtype_v<T>, Layout::unchecked(shape, strides), cache};
 }
 
+template <class T, std::size_t Rank>
+WEFT_INLINE Array array_of(const T* data, const Shape<Rank>& shape, const Shape<Rank>& strides,
+                           PackCache* cache = nullptr) {
+  return {reinterpret_cast<std::byte*>(const_cast<T*>(data)), dtype_v<T>, Layout::unchecked(shape, strides), cache};
+}
+
 template <class T>
 WEFT_INLINE Array array_of(const T* data, const Dims& shape) {
   return array_of(data, shape, row_major_strides(shape));

@@ -26,8 +26,7 @@ WEFT_INLINE constexpr Numbers row_major_strides(const Numbers& shape) {
   return strides;
 }
 
-template <class Numbers>
-WEFT_INLINE constexpr bool is_row_major(const Numbers& shape, const Numbers& strides) {
+WEFT_INLINE constexpr bool is_row_major(const Dims& shape, const Dims& strides) {
   Index count = 1;
   bool dense = true;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
@@ -35,6 +34,17 @@ WEFT_INLINE constexpr bool is_row_major(const Numbers& shape, const Numbers& str
     count *= shape[axis];
   }
   return dense || count == 0;
+}
+
+template <std::size_t Rank>
+WEFT_INLINE constexpr bool is_row_major(const Shape<Rank>& shape, const Shape<Rank>& strides) {
+  Index count = 1;
+  WEFT_UNROLL
+  for (std::size_t skip = 1; skip <= Rank; ++skip) {
+    if (__builtin_expect(strides[Rank - skip] != count, 0) && shape[Rank - skip] != 1) return count_of(shape) == 0;
+    count *= shape[Rank - skip];
+  }
+  return true;
 }
 
 /// A permutation of all axes, with negative ones counted from the end.
@@ -71,11 +81,12 @@ struct Layout {
 
   /// For a shape and strides that are known to be valid.
   WEFT_INLINE static constexpr Layout unchecked(const Dims& extents, const Dims& steps, Index first = 0) {
-    Layout layout;
-    layout.shape = extents;
-    layout.strides = steps;
-    layout.offset = first;
-    return layout;
+    return {Unchecked{}, extents, steps, first};
+  }
+  /// The numbers go straight to their place: copying a Dims that was just written waits for its stores.
+  template <std::size_t Rank>
+  WEFT_INLINE static constexpr Layout unchecked(const Shape<Rank>& extents, const Shape<Rank>& steps) {
+    return {Unchecked{}, extents, steps, 0};
   }
 
   WEFT_INLINE constexpr std::size_t rank() const { return shape.size(); }
@@ -176,6 +187,12 @@ struct Layout {
   WEFT_INLINE friend constexpr bool operator==(const Layout&, const Layout&) = default;
 
  private:
+  struct Unchecked {};
+
+  template <class Numbers>
+  WEFT_INLINE constexpr Layout(Unchecked /*tag*/, const Numbers& extents, const Numbers& steps, Index first)
+      : shape(extents), strides(steps), offset(first) {}
+
   WEFT_INLINE constexpr void append(Index extent, Index stride) {
     shape.push_back(extent);
     strides.push_back(stride);

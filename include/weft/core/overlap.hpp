@@ -11,6 +11,7 @@ namespace weft::detail::inline WEFT_ISA {
 struct AddressRange {
   Index begin, end;
 
+  WEFT_INLINE AddressRange(Index first, Index last) : begin(first), end(last) {}
   WEFT_INLINE explicit AddressRange(const Array& array) {
     Index below = 0;
     Index above = 1;
@@ -25,6 +26,8 @@ struct AddressRange {
     begin = empty ? 0 : first + below * array.element_size();
     end = empty ? 0 : first + above * array.element_size();
   }
+
+  WEFT_INLINE bool meets(const AddressRange& other) const { return begin < other.end && other.begin < end; }
 };
 
 /// The bytes of `array` that remain distinct when addresses are taken modulo `period`, as one run from its lowest.
@@ -37,12 +40,8 @@ WEFT_NOINLINE inline Index width_modulo(const Array& array, Index period) {
   return width;
 }
 
-/// False only if the two have no byte in common. It sees that blocks of columns and interleaved slices are apart.
-inline bool may_overlap(const Array& a, const Array& b) {
-  const AddressRange a_range(a);
-  const AddressRange b_range(b);
-  if (a_range.end <= b_range.begin || b_range.end <= a_range.begin) return false;
-  const Index distance = b_range.begin - a_range.begin;
+/// For arrays whose ranges meet, and start `distance` bytes apart.
+[[gnu::cold]] WEFT_NOINLINE inline bool may_collide(const Array& a, const Array& b, Index distance) {
   for (const Index stride : a.strides()) {
     const Index period = magnitude(stride) * a.element_size();
     if (period == 0) continue;
@@ -50,6 +49,13 @@ inline bool may_overlap(const Array& a, const Array& b) {
     if (gap >= width_modulo(a, period) && gap + width_modulo(b, period) <= period) return false;
   }
   return true;
+}
+
+/// False only if the two have no byte in common. It sees that blocks of columns and interleaved slices are apart.
+WEFT_NOINLINE inline bool may_overlap(const Array& a, const Array& b) {
+  const AddressRange a_range(a);
+  const AddressRange b_range(b);
+  return a_range.meets(b_range) && (a.data == b.data || may_collide(a, b, b_range.begin - a_range.begin));
 }
 
 /// Whether each element of `out` is the very element of `input` that is broadcast to it.

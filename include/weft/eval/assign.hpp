@@ -59,19 +59,20 @@ WEFT_INLINE void assign_final(Destination& destination, const E& e, [[maybe_unus
       listener->short_cut("straight-line code");
     }
   } else {
-    if constexpr (kernel_count<E> + count_nodes<E, OpKind::view, OpKind::reshape> == 0 &&
-                  (!TakesAnyShape<E> || rank_v<Destination> == 1) && !has_invariant<E> &&
-                  operator_count<E> < 2 * most_inlined_operators) {
-      if (assign_flat<runs>(destination, e) || assign_channels<runs>(destination, e)) {
+    if constexpr (IsPlainFormula<E> && (!TakesAnyShape<E> || rank_v<Destination> == 1)) {
+      if (assign_flat<runs>(destination, e)) {
         if constexpr (!runs) listener->short_cut("loop");
         return;
       }
-    }
-    // Only running it tells whether a small kernel accepts, and that has no effect beyond the destination.
-    if (assign_dense(destination, e)) {
-      if constexpr (!runs && IsNode<E>) listener->kernel(&e, &e, array_of(destination), false);
-      if constexpr (!runs && !IsNode<E>) listener->short_cut("loop");
-      return;
+      if constexpr (runs) {
+        if (assign_box(destination, e)) return;
+      }
+    } else if constexpr (RunsDense<E, Destination>) {
+      // Only running it tells whether a small kernel accepts, and that has no effect beyond the destination.
+      if (assign_dense<runs>(destination, e)) {
+        if constexpr (!runs) listener->kernel(&e, &e, array_of(destination), false);
+        return;
+      }
     }
     assign_planned<value_t<Destination>, MayFuseRows>(array_of(destination), e, observer);
   }
@@ -104,18 +105,30 @@ WEFT_INLINE void assign_checked(Destination& destination, const E& e, Listener l
   }
 }
 
+template <std::size_t Rank, std::size_t DestinationRank>
+[[noreturn, gnu::cold]] WEFT_NOINLINE void fail_to_fit(const Shape<Rank>& value,
+                                                       const Shape<DestinationRank>& destination) {
+  fail("assign", "shape ", Dims(value), " does not broadcast to the destination's ", Dims(destination));
+}
+
+template <std::size_t Rank>
+WEFT_NOINLINE void check_distinct(const Shape<Rank>& shape, const Shape<Rank>& strides) {
+  const Layout layout = Layout::unchecked(shape, strides);
+  if (repeats_elements(layout))
+    fail("assign", "the destination's layout ", layout, " reaches some elements more than once");
+}
+
 template <class Destination, class E>
 WEFT_INLINE void check_destination(const Destination& destination, const E& e) {
   constexpr std::size_t extra_axes = rank_v<Destination> - rank_v<E>;
-  bool fits = true;
   WEFT_UNROLL
   for (std::size_t axis = 0; axis != rank_v<E>; ++axis) {
-    fits &= e.shape()[axis] == destination.shape()[extra_axes + axis] || e.shape()[axis] == 1;
+    if (e.shape()[axis] != destination.shape()[extra_axes + axis] && e.shape()[axis] != 1) {
+      fail_to_fit(e.shape(), destination.shape());
+    }
   }
-  if (!fits)
-    fail("assign", "shape ", Dims(e.shape()), " does not broadcast to the destination's ", Dims(destination.shape()));
-  if (!destination.is_contiguous() && repeats_elements(destination.layout())) {
-    fail("assign", "the destination's layout ", destination.layout(), " reaches some elements more than once");
+  if constexpr (IsStrided<Destination>) {
+    if (!destination.is_contiguous()) check_distinct(destination.shape(), destination.strides());
   }
 }
 

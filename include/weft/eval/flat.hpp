@@ -1,27 +1,44 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <span>
 #include <type_traits>
+#include <utility>
 
 #include "weft/core/parallel.hpp"
-#include "weft/eval/dense.hpp"
 #include "weft/eval/fused_loop.hpp"
+#include "weft/eval/late_invariant.hpp"
 #include "weft/eval/terms.hpp"
+#include "weft/kernels/map.hpp"
 
-// Short cuts for formulas over contiguous tensors, which go straight to their loop.
+// Short cuts for formulas over tensors in memory, which use the ranks in their types and need no schedule.
 
 namespace weft::detail::inline WEFT_ISA {
+
+/// Whether the `count` contiguous elements at `x` lie outside the `out_count` at `out`.
+template <class U, class T>
+WEFT_INLINE bool lies_apart(const U* x, Index count, const T* out, Index out_count) {
+  return reinterpret_cast<std::uintptr_t>(x + count) <= reinterpret_cast<std::uintptr_t>(out) ||
+         reinterpret_cast<std::uintptr_t>(out + out_count) <= reinterpret_cast<std::uintptr_t>(x);
+}
 
 template <class E>
 inline constexpr bool is_one_value = all_static(extents_v<E>) && extents_v<E>.product() == 1;
 
+/// Otherwise the formula is seldom flat, and not worth a copy of its loop.
+template <class E, std::size_t Rank>
+inline constexpr bool has_rank_throughout = rank_v<E> == Rank || is_one_value<E>;
+template <class Op, class... Operands, std::size_t Rank>
+inline constexpr bool has_rank_throughout<Node<Op, Operands...>, Rank> = (has_rank_throughout<Operands, Rank> && ...);
+
 /// Points `stream` at each input of an elementwise tree. False unless each is one value, or is contiguous, as large as
-/// the destination, and either apart from it or the very same elements.
-template <class T, class E>
-WEFT_INLINE bool open_flat(const E& e, Stream*& stream, const T* out, Index count) {
+/// the destination, and either apart from it or the very same elements. With a `room`, any other is copied there.
+template <class T, std::size_t Rank, class E>
+WEFT_INLINE bool open_flat(const E& e, Stream*& stream, TinyRoom*& room, const T* out, const Shape<Rank>& shape) {
   if constexpr (IsNode<E>) {
     return e.operands.apply([&](const auto&... operands)
-                                WEFT_INLINE_LAMBDA { return (open_flat(operands, stream, out, count) && ...); });
+                                WEFT_INLINE_LAMBDA { return (open_flat(operands, stream, room, out, shape) && ...); });
   } else if constexpr (IsScalar<E>) {
     return true;
   } else if constexpr (TakesAnyShape<E>) {  // only for a destination of one axis
@@ -29,28 +46,44 @@ WEFT_INLINE bool open_flat(const E& e, Stream*& stream, const T* out, Index coun
     return is_axis(E::axis, 1);
   } else {
     // A repeated value is read before anything is written.
-    *stream++ = {reinterpret_cast<const std::byte*>(e.data()), 0, is_one_value<E>};
-    const bool in_place = static_cast<const void*>(e.data()) == out && sizeof(value_t<E>) == sizeof(T);
-    return is_one_value<E> ||
-           (count_of(e.shape()) == count && e.is_contiguous() && (in_place || lies_apart(e, count, out, count)));
+    const Index count = count_of(shape);
+    const void* data = e.data();
+    if (!is_one_value<E> &&
+        !(count_of(e.shape()) == count && e.is_contiguous() &&
+          (lies_apart(e.data(), count, out, count) || (data == out && sizeof(*e.data()) == sizeof(T))))) [[unlikely]] {
+      if (room == nullptr) return false;
+      pack_tiny<sizeof(*e.data())>(room, data, e.shape(), e.strides(), shape);
+      data = room++;
+    }
+    *stream++ = {static_cast<const std::byte*>(data), 0, is_one_value<E>};
+    return true;
   }
 }
 
+/// Whether the schedule might compute a part of the formula first, at its own shape.
+template <class E>
+WEFT_INLINE bool may_hoist(Index count) {
+  if constexpr (HasLateInvariant<E>) return pays_to_hoist<E>(0, count);
+  return false;
+}
+
 /// The common case, in one call of the fused loop and with no planning. False if it does not apply. Unless it `Runs`,
-/// it only tells.
+/// it only tells, and leaves tiny jobs to the schedule, which would run the same loop.
 template <bool Runs, class Destination, class E, class T = value_t<Destination>>
 WEFT_INLINE bool assign_flat(Destination& destination, const E& e) {
   const auto term = term_of(e);
   using Fused = FusedLoop<T, std::remove_const_t<decltype(term)>>;
   Stream streams[decltype(term)::inputs + 1];
-  Stream* next = streams;
+  TinyRoom rooms[decltype(term)::inputs + 1];
   const Index count = destination.size();
-  if (threads_for(static_cast<double>(count) * Fused::cycles) > 1 || !destination.is_contiguous() ||
-      !open_flat(e, next, destination.data(), count))
-    return false;
+  Stream* next = streams;
+  TinyRoom* room = Runs && count <= most_tiny && !may_hoist<E>(count) ? rooms : nullptr;
+  if (!destination.is_contiguous() || !open_flat(e, next, room, destination.data(), destination.shape())) return false;
+  constexpr auto surely_one_thread = static_cast<Index>(cycles_worth_a_thread / Fused::cycles);
+  if (count > surely_one_thread && wants_threads(count, Fused::cycles)) return false;
   if constexpr (!Runs) {
     return true;
-  } else if constexpr (Fused::is_light && is_optimised) {
+  } else if constexpr (Fused::is_light && is_optimised && has_rank_throughout<E, rank_v<Destination>>) {
     Fused::template run_row<(decltype(term)::cost <= 5)>(term, streams, 0, destination.data(), count);
   } else {
     Fused::run(&term, streams, reinterpret_cast<std::byte*>(destination.data()), 0, 1, count);
@@ -58,68 +91,59 @@ WEFT_INLINE bool assign_flat(Destination& destination, const E& e) {
   return true;
 }
 
-/// Whether E's first input has rank `Rank` and every other has rank 1, as in scaling the channels of an image.
-template <class E, std::size_t Rank, bool First = true>
-constexpr bool has_channel_inputs() {
-  if constexpr (IsNode<E>) {
-    return []<class Op, class Head, class... Tail>(const Node<Op, Head, Tail...>* /*node*/) {
-      return has_channel_inputs<Head, Rank, First>() && (has_channel_inputs<Tail, Rank, false>() && ...);
-    }(static_cast<const E*>(nullptr));
-  } else {
-    return First ? InMemory<E> && rank_v<E> == Rank && !is_one_value<E> : IsScalar<E> || rank_v<E> == 1;
-  }
-}
-
-/// Like `open_flat`, but each input after the first is one row of `cols`, which is repeated to fill its `rows` entry.
-template <std::size_t Bytes, class T, class E>
-WEFT_INLINE bool open_channels(const E& e, Stream*& stream, std::byte (*&rows)[Bytes], const T* out, Index count,
-                               Index cols) {
-  if constexpr (IsNode<E>) {
-    return e.operands.apply([&](const auto&... operands) WEFT_INLINE_LAMBDA {
-      return (open_channels(operands, stream, rows, out, count, cols) && ...);
-    });
-  } else if constexpr (rank_v<E> != 1) {
-    return open_flat(e, stream, out, count);
-  } else {
-    if (e.shape()[0] != cols) return false;
-    const Index step = e.strides()[0];
-    auto* values = reinterpret_cast<value_t<E>*>(*rows++);
-    for (Index at = 0, col = 0; at < Index{Bytes / sizeof(*values)}; ++at, col = col + 1 == cols ? 0 : col + 1) {
-      values[at] = e.data()[col * step];
-    }
-    *stream++ = {reinterpret_cast<const std::byte*>(values), 0, false};
-    return true;
-  }
-}
-
-/// A light formula over short rows, such as pixels, with no planning. False if it does not apply.
-template <bool Runs, class Destination, class E, class T = value_t<Destination>>
-WEFT_INLINE bool assign_channels(Destination& destination, const E& e) {
-  const auto term = term_of(e);
-  using Term = std::remove_const_t<decltype(term)>;
-  using Fused = FusedLoop<T, Term>;
-  if constexpr (Fused::held_cols > 0 && rank_v < Destination >> 1 && has_channel_inputs<E, rank_v<Destination>>()) {
-    constexpr Index length = Fused::held_cols;
-    constexpr std::size_t bytes = length * Term::element_sizes;
-    const Index count = destination.size();
-    const Index cols = destination.shape().back();
-    if (cols < 2 || cols > length || length % cols != 0 || threads_for(static_cast<double>(count) * Fused::cycles) > 1)
+/// Runs a job that is one box. False if it is not, or if an input may overlap the output other than in place.
+WEFT_NOINLINE inline bool run_box_if_apart(const Formula& formula, const Box& sizes, std::span<Walk> walks,
+                                           Stream* streams) {
+  if (!is_one_box(sizes, walks, formula.cycles)) return false;
+  const Box last = {sizes.planes - 1, sizes.rows - 1, sizes.cols - 1};
+  // Twice the middle and twice the radius of an array's bytes.
+  const auto middle_and_radius = [&](const Walk& walk) WEFT_INLINE_LAMBDA {
+    const Box reach = {walk.steps.planes * last.planes, walk.steps.rows * last.rows, walk.steps.cols * last.cols};
+    const auto first = static_cast<Index>(reinterpret_cast<std::uintptr_t>(walk.data));
+    return std::pair(2 * first + (reach.planes + reach.rows + reach.cols + 1) * walk.size,
+                     (magnitude(reach.planes) + magnitude(reach.rows) + magnitude(reach.cols) + 1) * walk.size);
+  };
+  const Walk& out = walks[0];
+  const auto [out_middle, out_radius] = middle_and_radius(out);
+  for (const Walk& input : walks.subspan(1)) {
+    const auto [middle, radius] = middle_and_radius(input);
+    if (magnitude(middle - out_middle) >= radius + out_radius) continue;
+    if (input.data != out.data || input.size != out.size || !(input.steps == out.steps) || formula.run == nullptr)
       return false;
-    alignas(cache_line) std::byte rows[Term::inputs - 1][bytes];
-    Stream streams[Term::inputs];
-    Stream* stream = streams;
-    auto* row = rows;
-    if (!destination.is_contiguous() || !open_channels(e, stream, row, destination.data(), count, cols)) return false;
-    if (!Runs) return true;
-    auto* out = reinterpret_cast<std::byte*>(destination.data());
-    streams[0].row_bytes = bytes;
-    if (count >= length) Fused::run(&term, streams, out, length * sizeof(T), count / length, length);
-    streams[0].data += count / length * Index{bytes};
-    Fused::run(&term, streams, out + count / length * length * Index{sizeof(T)}, 0, 1, count % length);
-    return true;
-  } else {
-    return false;
+  }
+  run_box(formula, sizes, walks, streams);
+  return true;
+}
+
+template <class E>
+WEFT_INLINE void add_walks(const E& e, Walk*& next) {
+  if constexpr (IsNode<E>) {
+    e.operands.apply([&](const auto&... operands) WEFT_INLINE_LAMBDA { (add_walks(operands, next), ...); });
+  } else if constexpr (!IsScalar<E>) {
+    *next++ = walk_of(e.data(), sizeof(value_t<E>), e.shape(), e.strides());
   }
 }
+
+/// A small formula of at most three axes, at any strides, with no schedule. False if it does not apply.
+template <class Destination, class E, class T = value_t<Destination>>
+WEFT_INLINE bool assign_box(Destination& destination, const E& e) {
+  if constexpr (rank_v < Destination >> 3 || TakesAnyShape<E>) {
+    return false;
+  } else {
+    if (may_hoist<E>(destination.size())) return false;
+    const auto term = term_of(e);
+    Walk walks[decltype(term)::inputs + 1];
+    Stream streams[decltype(term)::inputs + 1];
+    Walk* next = walks;
+    add_walks(destination, next);
+    add_walks(e, next);
+    return run_box_if_apart(formula_of<T>(term), box_of(destination.shape()), walks, streams);
+  }
+}
+
+/// A tree of elementwise operators that is short enough to walk inline, and has no part to compute first.
+template <class E>
+concept IsPlainFormula = count_nodes<E, OpKind::tiled, OpKind::reduction, OpKind::whole, OpKind::view, OpKind::reshape>
+== 0 && !has_invariant<E> && operator_count<E> < 2 * most_inlined_operators;
 
 }  // namespace weft::detail::inline WEFT_ISA

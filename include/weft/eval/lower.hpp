@@ -145,7 +145,7 @@ struct Lowering {
       }
       schedule.add(inputs, producer(e));
     } else if constexpr (InMemory<E>) {
-      inputs.add(array_of(e));
+      new (inputs.arrays + inputs.count++) Array(array_of(e));
     } else if constexpr (TakesAnyShape<E>) {
       schedule.add_coordinates(inputs, E::axis);
     }
@@ -166,9 +166,10 @@ struct Lowering {
       collect(schedule, e, inputs);
       const Formula formula = formula_for<T>(schedule, e, term, inputs);
       if constexpr (count_nodes < E, OpKind::tiled >> 0) {
-        schedule.write(out, formula, inputs, match_simple_epilogue<T>(term));
+        schedule.write<true>(out, formula, inputs, match_simple_epilogue<T>(term));
       } else {
-        schedule.write(out, formula, inputs, {false, {}, 0, {}});
+        schedule.write<(kernel_count<E> + count_nodes<E, OpKind::reshape> > 0)>(out, formula, inputs,
+                                                                                {false, {}, 0, {}});
       }
     }
   }

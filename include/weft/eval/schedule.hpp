@@ -173,17 +173,19 @@ class Schedule {
     inputs.add(positions);
   }
 
-  /// Writes the formula to `out`, as if all inputs were read first.
+  /// Writes the formula to `out`, as if all inputs were read first. Without `MayHoldBack`, no producer has been.
+  template <bool MayHoldBack>
   WEFT_NOINLINE void write(const Array& out, const Formula& formula, Inputs& inputs, const SumOfInputs& sum) {
     const std::span<Array> arrays(inputs.arrays, inputs.count);
     if (rows != nullptr) return loop(out, {formula, arrays, out.type});
-    const bool fuses = inputs.last.type != nullptr && (inputs.last.type->takes_epilogue || formula.run == nullptr);
-    if (inputs.last.type != nullptr && !fuses) compute_held_back(inputs);
-    if (inputs.last_order.size() != 0) {
+    const bool is_held_back = MayHoldBack && inputs.last.type != nullptr;
+    const bool fuses = is_held_back && (inputs.last.type->takes_epilogue || formula.run == nullptr);
+    if (is_held_back && !fuses) compute_held_back(inputs);
+    if (is_held_back && inputs.last_order.size() != 0) {
       // The kernel keeps its epilogue if the destination and the other inputs are permuted instead.
       const Dims back = inverse_order(std::exchange(inputs.last_order, {}));
       permute_inputs(arrays, back);
-      return write(out.permute(back), formula, inputs, sum);
+      return write<MayHoldBack>(out.permute(back), formula, inputs, sum);
     }
 
     // Either the inputs that would be overwritten too early are saved, or the result is, whichever is less.
@@ -191,15 +193,10 @@ class Schedule {
     for (const Array& input : arrays) endangered += is_endangered(input, out) ? input.count() : 0;
     if (endangered > out.count()) {
       const Array staged = temporary(nullptr, out.type, out.shape());
-      write(staged, formula, inputs, sum);
+      write<MayHoldBack>(staged, formula, inputs, sum);
       return copy_with(formula, out, staged);
     }
-    for (Array& input : arrays) {
-      if (endangered == 0 || !is_endangered(input, out)) continue;
-      const Array saved = temporary(nullptr, input.type, input.shape());
-      copy_with(formula, saved, input);
-      input = saved;
-    }
+    if (endangered > 0) save_endangered(formula, out, arrays);
 
     const Source source = {formula, arrays, out.type};
     if (fuses) {
@@ -268,7 +265,7 @@ class Schedule {
     }
   }
 
-  static bool is_endangered(const Array& input, const Array& out) {
+  WEFT_NOINLINE static bool is_endangered(const Array& input, const Array& out) {
     return input.data != nullptr && may_overlap(out, input) && !same_elements(out, input);
   }
 
@@ -279,7 +276,16 @@ class Schedule {
     return overlap;
   }
 
-  void copy_with(const Formula& formula, const Array& to, const Array& from) {
+  [[gnu::cold]] WEFT_NOINLINE void save_endangered(const Formula& formula, const Array& out, std::span<Array> inputs) {
+    for (Array& input : inputs) {
+      if (!is_endangered(input, out)) continue;
+      const Array saved = temporary(nullptr, input.type, input.shape());
+      copy_with(formula, saved, input);
+      input = saved;
+    }
+  }
+
+  WEFT_NOINLINE void copy_with(const Formula& formula, const Array& to, const Array& from) {
     loop(to, {{nullptr, nullptr, formula.copiers, formula.cycles}, {&from, 1}, from.type});
   }
 

@@ -29,14 +29,17 @@ enum class OpKind : std::uint8_t {
 
 template <std::size_t Rank, std::size_t OperandRank>
 WEFT_INLINE bool broadcast_into(Shape<Rank>& shape, const Shape<OperandRank>& operand) {
-  bool fits = true;
   WEFT_UNROLL
   for (std::size_t axis = 0; axis != OperandRank; ++axis) {
     Index& extent = shape[Rank - OperandRank + axis];
-    if (extent == 1) extent = operand[axis];
-    fits &= extent == operand[axis] || operand[axis] == 1;
+    if (__builtin_expect(extent == operand[axis], 1)) continue;
+    if (extent == 1) {
+      extent = operand[axis];
+    } else if (operand[axis] != 1) {
+      return false;
+    }
   }
-  return fits;
+  return true;
 }
 
 template <class... Shapes>

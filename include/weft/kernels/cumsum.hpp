@@ -64,10 +64,14 @@ struct RunningSums {
   }
 };
 
+template <class T>
+inline constexpr SliceKernel<T> cumsum_kernel = {RunningSums<T>::rows, RunningSums<T>::columns,
+                                                 RunningSums<T>::most_columns, 8};
+
 /// `out` may be the same elements as `in`.
 template <class T>
 void cumsum(const Array& out, const Array& in, AxisSet axis) {
-  map_slices<T>(out, in, axis, {RunningSums<T>::rows, RunningSums<T>::columns, RunningSums<T>::most_columns, 8});
+  map_slices<T>(out, in, axis, cumsum_kernel<T>);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -13,6 +13,13 @@ namespace weft::detail::inline WEFT_ISA {
 /// Room for every axis of a tensor, and for a row and a column axis of extent 1.
 inline constexpr std::size_t max_loop_rank = max_rank + 2;
 
+/// Splits off the last digit of `number` in the given base. A division takes as long as a small job.
+WEFT_INLINE Index take_digit(Index& number, Index base) {
+  if (base == 1) return 0;
+  if (number < base) return std::exchange(number, 0);
+  return std::exchange(number, number / base) % base;
+}
+
 /// How one array is walked.
 struct Track {
   std::byte* data;
@@ -65,7 +72,7 @@ struct Loop {
     extents[rank++] = 1;
   }
 
-  void swap_axes(std::size_t a, std::size_t b) {
+  WEFT_NOINLINE void swap_axes(std::size_t a, std::size_t b) {
     std::swap(extents[a], extents[b]);
     for (Track& track : tracks) std::swap(track.steps[a], track.steps[b]);
   }
@@ -88,7 +95,7 @@ struct Loop {
 
   /// Sets the axes in [first, last) of `position` to their `number`th combination, in row-major order.
   void locate(Index* position, std::size_t first, std::size_t last, Index number) const {
-    for (std::size_t axis = last; axis-- > first + 1; number /= extents[axis]) position[axis] = number % extents[axis];
+    for (std::size_t axis = last; axis-- > first + 1;) position[axis] = take_digit(number, extents[axis]);
     if (first < last) position[first] = number;
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "weft/core/array.hpp"
 #include "weft/core/parallel.hpp"
@@ -10,12 +11,19 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// If an input is contiguous along some outer axis instead of the columns, makes that axis the rows.
+/// A job of at most this many elements fits L2 and one thread, and so needs no blocks.
+inline constexpr Index block_elements = 32768;
+
+/// Whether an input is contiguous along an outer axis instead of the columns, and is worth reading along that axis.
+WEFT_INLINE bool is_transposed(Index outer_step, Index outer_extent, Index col_step, Index cols) {
+  return magnitude(outer_step) == 1 && magnitude(col_step) > 1 && outer_extent * cols >= 64;
+}
+
+/// If an input is transposed, makes its contiguous axis the rows.
 inline bool expose_transposed_input(Loop& loop) {
   for (const Track& input : loop.tracks.subspan(1)) {
-    if (magnitude(loop.col_step(input)) <= 1) continue;
     for (std::size_t axis = 0; axis + 1 < loop.rank; ++axis) {
-      if (magnitude(input.steps[axis]) != 1) continue;
+      if (!is_transposed(input.steps[axis], loop.extents[axis], loop.col_step(input), loop.cols())) continue;
       loop.swap_axes(axis, loop.rank - 2);
       return true;
     }
@@ -23,93 +31,85 @@ inline bool expose_transposed_input(Loop& loop) {
   return false;
 }
 
-inline constexpr Index block_elements = 32768;
-
-/// The rows and columns of an array of at most two axes that is broadcast to a matrix.
-inline Grid<std::byte> as_matrix(const Array& array) {
-  return {array.data, array.layout.broadcast_stride(0, 2), array.layout.broadcast_stride(1, 2)};
+/// `cycles` are for each element.
+WEFT_NOINLINE inline bool wants_threads(Index count, double cycles) {
+  return threads_for(static_cast<double>(count) * cycles) > 1;
 }
 
-/// One call of the formula, where `grid_of(input)` gives each input. False if any would need staging.
-template <class GridOf>
-bool stream_at_once(const Source& source, Grid<std::byte> to, Index size, Index rows, Index cols, GridOf grid_of) {
-  Stream streams[8];
-  bool applies = source.formula.run != nullptr && source.inputs.size() <= std::size(streams) && to.col_step == 1;
-  for (std::size_t input = 0; applies && input < source.inputs.size(); ++input) {
-    const Grid<std::byte> from = grid_of(input);
-    streams[input] = {from.data, from.row_step * source.inputs[input].element_size(), from.col_step == 0};
-    applies = from.col_step == 0 || from.col_step == 1;
+WEFT_NOINLINE inline bool needs_blocks(const Box& sizes, std::span<const Walk> walks, double cycles) {
+  for (const Walk& walk : walks) {
+    if (is_transposed(walk.steps.planes, sizes.planes, walk.steps.cols, sizes.cols)) return true;
   }
-  if (applies) source.formula.run(source.formula.state, streams, to.data, to.row_step * size, rows, cols);
-  return applies;
+  return sizes.count() > block_elements || wants_threads(sizes.count(), cycles);
 }
 
-/// A small copy or formula that is one block as it stands, since planning would take longer than that. False if it is
-/// not.
-inline bool map_at_once(const Array& out, const Source& source) {
-  const Formula& formula = source.formula;
-  const Index size = out.element_size();
-  if (formula.run == nullptr && source.inputs[0].count() == out.count() && out.layout.is_contiguous() &&
-      source.inputs[0].layout.is_contiguous()) {
-    (*formula.copiers)[size]({out.data, 0, 1}, {source.inputs[0].data, 0, 1}, 1, out.count());
-    return true;
+/// Whether a job is one box as it stands, with no need to order its axes or to cut it.
+WEFT_INLINE bool is_one_box(const Box& sizes, std::span<const Walk> walks, double cycles) {
+  constexpr Index surely_small = 512;  // planning would take as long as the work
+  const Index count = sizes.count();
+  return walks[0].has_plain_rows() && count > 0 && (count <= surely_small || !needs_blocks(sizes, walks, cycles));
+}
+
+WEFT_NOINLINE inline void map_in_blocks(const Array& out, const Source& source) {
+  const Index count = out.count();
+  if (count == 0) return;
+  Scratch scratch;
+  Loop loop(scratch, out, source.inputs);
+  loop.append_merged(out.shape(), memory_order(out.layout));
+  while (loop.rank < 3) {
+    loop.append_unit_axis();
+    for (std::size_t axis = 0; axis + 1 < loop.rank; ++axis) loop.swap_axes(axis, loop.rank - 1);
   }
-  if (out.rank() > 2) return false;
-  const Index rows = extent_from_end(out.shape(), 1);
-  const Index cols = extent_from_end(out.shape(), 0);
-  if (rows > 16 && cols < 4 * simd::lanes<float>) return false;  // many short rows are better joined
-  const Grid<std::byte> to = as_matrix(out);
-  if (formula.run == nullptr) {
-    const Grid<std::byte> from = as_matrix(source.inputs[0]);
-    (*formula.copiers)[size](to, {from.data, from.row_step, from.col_step}, rows, cols);
-    return true;
+  const bool transposed = expose_transposed_input(loop);
+  const std::size_t outer = loop.rank - 3;
+  const Box sizes = {loop.extents[outer], loop.rows(), loop.cols()};
+
+  // Blocks start on cache lines. Transposed ones are squarish; the others exist only for threads to share.
+  constexpr Index room = block_elements;
+  const double cycles = static_cast<double>(count) * source.formula.cycles;
+  Box block = sizes;
+  Box blocks = {1, 1, 1};
+  if ((transposed && count > room) || wants_threads(count, source.formula.cycles)) {
+    block.cols = lesser(sizes.cols, transposed ? greater(256, room / sizes.rows) / 64 * 64 : room);
+    const Index fitting = room / block.cols;
+    block.rows = lesser(sizes.rows, transposed || fitting > 64 ? round_up(fitting, 64) : fitting);
+    block.planes = greater(1, room / (sizes.rows * sizes.cols));
+    blocks = {ceil_div(sizes.planes, block.planes), ceil_div(sizes.rows, block.rows), ceil_div(sizes.cols, block.cols)};
   }
-  return stream_at_once(source, to, size, rows, cols,
-                        [&](std::size_t input) { return as_matrix(source.inputs[input]); });
+
+  parallel_for(loop.count(outer) * blocks.count(), cycles, [&](Index begin, Index end) {
+    Scratch local;
+    BlockRunner runner(local, loop, source);
+    const Track& to = loop.tracks[0];
+    Index position[max_loop_rank];
+    for (Index number = begin; number < end; ++number) {
+      Index rest = number;
+      const Index col = position[outer + 2] = take_digit(rest, blocks.cols) * block.cols;
+      const Index row = position[outer + 1] = take_digit(rest, blocks.rows) * block.rows;
+      const Index plane = position[outer] = take_digit(rest, blocks.planes) * block.planes;
+      loop.locate(position, 0, outer, rest);
+      runner.open(position, outer, outer + 1, outer + 2);
+      const Box part = {lesser(block.planes, sizes.planes - plane), lesser(block.rows, sizes.rows - row),
+                        lesser(block.cols, sizes.cols - col)};
+      runner.run_into(loop.grid(to, position).data, {to.steps[outer], loop.row_step(to), loop.col_step(to)}, part);
+    }
+  });
 }
 
 /// Writes `source` to every element of `out`. An input may overlap `out` only by being the same elements.
 WEFT_NOINLINE inline void map(const Array& out, const Source& source) {
-  const Index count = out.count();
-  if (count == 0 || (count <= block_elements && map_at_once(out, source))) return;
-  Scratch scratch;
-  Loop loop(scratch, out, source.inputs);
-  loop.append_merged(out.shape(), memory_order(out.layout));
-  while (loop.rank < 2) {
-    loop.append_unit_axis();
-    loop.swap_axes(0, loop.rank - 1);
+  constexpr std::size_t most_inputs = 8;
+  if (out.rank() > 3 || source.inputs.size() > most_inputs) return map_in_blocks(out, source);
+  Walk walks[most_inputs + 1];
+  Stream streams[most_inputs];
+  Walk* next = walks;
+  for (std::size_t number = 0; number <= source.inputs.size(); ++number) {
+    const Array& array = number == 0 ? out : source.inputs[number - 1];
+    *next++ = walk_of(array.data, array.element_size(), array.shape(), array.strides());
   }
-  if (loop.rank == 2 && count <= block_elements && loop.cols() >= 4 * simd::lanes<float>) {
-    constexpr Index origin[2] = {};
-    const auto grid_of = [&](std::size_t input) { return loop.grid(loop.tracks[input + 1], origin); };
-    if (stream_at_once(source, loop.grid(loop.tracks[0], origin), out.element_size(), loop.rows(), loop.cols(),
-                       grid_of))
-      return;
-  }
-  const bool transposed = expose_transposed_input(loop);
-
-  // Blocks start on cache lines. Transposed ones are squarish; the others exist only for threads to share.
-  const double cycles = static_cast<double>(count) * source.formula.cycles;
-  const Index room = transposed || threads_for(cycles) > 1 ? block_elements : count;
-  const Index block_cols = lesser(loop.cols(), transposed ? greater(256, room / loop.rows()) / 64 * 64 : room);
-  const Index fitting_rows = room / block_cols;
-  const Index block_rows = transposed || fitting_rows > 64 ? round_up(fitting_rows, 64) : fitting_rows;
-  const Index col_blocks = ceil_div(loop.cols(), block_cols);
-  const Index row_blocks = ceil_div(loop.rows(), block_rows);
-  const std::size_t outer = loop.rank - 2;
-
-  parallel_for(loop.count(outer) * row_blocks * col_blocks, cycles, [&](Index begin, Index end) {
-    Scratch local;
-    BlockRunner runner(local, loop, source);
-    Index position[max_loop_rank];
-    for (Index block = begin; block < end; ++block) {
-      loop.locate(position, 0, outer, block / (row_blocks * col_blocks));
-      const Index row = position[outer] = block / col_blocks % row_blocks * block_rows;
-      const Index col = position[outer + 1] = block % col_blocks * block_cols;
-      runner.run(position, lesser(block_rows, loop.rows() - row), lesser(block_cols, loop.cols() - col),
-                 loop.grid(loop.tracks[0], position));
-    }
-  });
+  const Box sizes = box_of(out.shape());
+  if (!is_one_box(sizes, {walks, next}, source.formula.cycles)) return map_in_blocks(out, source);
+  run_box(source.formula, sizes, {walks, next}, streams);
 }
 
 /// Copies `from`, which broadcasts, between any two layouts that do not overlap.

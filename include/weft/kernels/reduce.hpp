@@ -25,18 +25,19 @@ struct Reducer {
 };
 
 /// Cuts a reduction into blocks and combines them pairwise, in a tree that depends on the shapes and layouts alone.
-class Reduction {
+class ReductionPlan {
  public:
   /// `out` has the rank of `shape`, with extent 1 on the reduced axes. `shape` is not empty.
-  Reduction(Scratch& scratch, const Array& out, const Dims& shape, const Source& source, const Reducer& reducer)
+  ReductionPlan(Scratch& scratch, const Array& out, const Dims& shape, const Source& source, const Reducer& reducer)
       : source_(source), reducer_(reducer), loop_(scratch, out, source.inputs), terms_(shape.product() / out.count()) {
     loop_.append_merged(shape, reading_order(shape, source));
+    join_short_rows();
     arrange_axes();
     choose_blocks();
   }
 
   WEFT_NOINLINE void run() const {
-    const double cycles = static_cast<double>(loop_.count(loop_.rank)) * source_.formula.cycles / 2;
+    const double cycles = static_cast<double>(loop_.count(loop_.rank) * joined_) * source_.formula.cycles / 2;
     const int threads = threads_for(cycles);
     if (threads > 1 && jobs_ < 4 * threads && blocks_ > 1) return run_sharing_each_job(cycles);
     parallel_for(jobs_, cycles, [&](Index begin, Index end) {
@@ -55,16 +56,21 @@ class Reduction {
   /// The subtrees that threads share when there are few outputs.
   static constexpr Index most_branches = 64;
 
+  /// Where the tracks keep their steps along a joined axis.
+  static constexpr std::size_t joined_axis = max_loop_rank - 1;
+
   /// Folds the blocks of one job: a run of neighbouring outputs.
   class Worker {
    public:
-    Worker(Scratch& scratch, const Reduction& plan)
-        : plan_(plan), loop_(plan.loop_), runner_(scratch, loop_, plan.source_) {}
+    Worker(Scratch& scratch, const ReductionPlan& plan)
+        : plan_(plan),
+          loop_(plan.loop_),
+          runner_(scratch, loop_, plan.source_),
+          fetched_(scratch.take<std::byte>(plan.fetched_bytes())) {}
 
     void start(Index job) {
-      const Index runs = ceil_div(loop_.extents[plan_.kept_], plan_.width_);
-      loop_.locate(position_, 0, plan_.outer_kept_, job / runs);
-      position_[plan_.kept_] = job % runs * plan_.width_;
+      position_[plan_.kept_] = take_digit(job, plan_.kept_runs_) * plan_.width_;
+      loop_.locate(position_, 0, plan_.outer_kept_, job);
       width_ = lesser(plan_.width_, loop_.extents[plan_.kept_] - position_[plan_.kept_]);
     }
 
@@ -87,22 +93,31 @@ class Reduction {
 
    private:
     void fold_block(Index block, std::byte* states) {
-      const Index runs = ceil_div(loop_.extents[plan_.reduced_], plan_.depth_);
-      loop_.locate(position_, plan_.outer_kept_, loop_.rank - 2, block / runs);
-      const Index first = position_[plan_.reduced_] = block % runs * plan_.depth_;
+      const Index first = position_[plan_.reduced_] = take_digit(block, plan_.reduced_runs_) * plan_.depth_;
+      loop_.locate(position_, plan_.outer_kept_, loop_.rank - 2, block);
       const Index depth = lesser(plan_.depth_, loop_.extents[plan_.reduced_] - first);
       if (plan_.folds_as_computed_) {
         runner_.run_on_rows(plan_.source_.fold_each_row, position_, width_, depth, states);
       } else if (plan_.reduced_ > plan_.kept_) {
-        plan_.reducer_.fold_each_row(runner_.fetch(position_, width_, depth), width_, depth, first, states);
+        plan_.reducer_.fold_each_row(fetch(width_, depth), width_, depth * plan_.joined_, first, states);
       } else {
-        plan_.reducer_.fold_each_column(runner_.fetch(position_, depth, width_), depth, width_, first, states);
+        plan_.reducer_.fold_each_column(fetch(depth, width_), depth, width_, first, states);
       }
     }
 
-    const Reduction& plan_;
+    /// The block with contiguous rows: where it lies if it can be read there, else computed into a buffer.
+    Grid<std::byte> fetch(Index rows, Index cols) {
+      if (plan_.in_place_) return loop_.grid(loop_.tracks[1], position_);
+      const Index joined = plan_.joined_;
+      runner_.open(position_, loop_.rank - 2, loop_.rank - 1, joined > 1 ? joined_axis : loop_.rank - 1);
+      runner_.run_into(fetched_, {cols * joined, joined, 1}, {rows, cols, joined});
+      return {fetched_, cols * joined, 1};
+    }
+
+    const ReductionPlan& plan_;
     const Loop& loop_;
     BlockRunner runner_;
+    std::byte* fetched_;
     Index position_[max_loop_rank] = {};
     Index width_ = 0;
   };
@@ -116,6 +131,15 @@ class Reduction {
   }
 
   bool is_reduced(std::size_t axis) const { return loop_.tracks[0].steps[axis] == 0; }
+
+  /// Two reduced axes that do not merge would make a block of each short row. The inner one leaves the loop instead,
+  /// and each block takes all of it.
+  void join_short_rows() {
+    if (loop_.rank < 2 || !is_reduced(loop_.rank - 1) || !is_reduced(loop_.rank - 2) || loop_.cols() > 256) return;
+    joined_ = loop_.cols();
+    for (Track& track : loop_.tracks) track.steps[joined_axis] = loop_.col_step(track);
+    --loop_.rank;
+  }
 
   /// Brings the innermost axis of one kind among the first `axes` to the end, or appends one of extent 1.
   void expose(bool reduced, std::size_t axes) {
@@ -132,7 +156,7 @@ class Reduction {
     expose(!columns_reduced, loop_.rank - 1);
     // Columns are what fills the vectors, so a very short contiguous axis is worth transposing away.
     const Index contiguous = loop_.rows();
-    const bool folds_well = columns_reduced && contiguous <= reducer_.short_row;
+    const bool folds_well = joined_ > 1 || (columns_reduced && contiguous <= reducer_.short_row);
     if (contiguous < simd::lanes<float> / 2 && loop_.cols() > contiguous && !folds_well) {
       columns_reduced = !columns_reduced;
     } else {
@@ -149,26 +173,36 @@ class Reduction {
   void choose_blocks() {
     const Index kept = loop_.extents[kept_];
     const Index reduced = loop_.extents[reduced_];
-    const bool in_place = BlockRunner::reads_in_place(loop_, source_.formula);
-    folds_as_computed_ = source_.fold_each_row != nullptr && reduced_ > kept_ && reduced >= simd::lanes<float>;
+    in_place_ =
+        source_.formula.run == nullptr && joined_ == 1 && (loop_.col_step(loop_.tracks[1]) == 1 || loop_.cols() == 1);
+    folds_as_computed_ =
+        source_.fold_each_row != nullptr && joined_ == 1 && reduced_ > kept_ && reduced >= simd::lanes<float>;
     for (const Track& input : loop_.tracks.subspan(1))
       folds_as_computed_ &= loop_.col_step(input) == 1 || loop_.col_step(input) == 0;
-    const Index room = in_place || folds_as_computed_ ? 65536 : BlockRunner::capacity;
-    if (reduced_ > kept_) {
+    const Index room = in_place_ || folds_as_computed_ ? 65536 : stage_capacity;
+    width_ = kept;
+    depth_ = reduced;
+    if (reduced_ < kept_) {
+      if (kept > 256) width_ = lesser(kept, in_place_ ? 1024 : room / lesser(reduced, 8) / 64 * 64);
+      depth_ = lesser(reduced, 256);
+      if (width_ * depth_ > room) depth_ = room / width_;
+    } else if (kept * reduced * joined_ > stage_capacity) {
       // Rows that are interleaved in memory go together, so that each cache line is fetched once.
       const bool interleaved = kept <= 8 && magnitude(loop_.row_step(loop_.tracks[1])) == 1;
-      depth_ = lesser(reduced, room / (interleaved ? kept : 1) / 64 * 64);
-      const Index fitting = lesser(room / depth_, 2048);
+      depth_ = lesser(reduced, joined_ > 1 ? room / joined_ : room / (interleaved ? kept : 1) / 64 * 64);
+      const Index fitting = lesser(room / (depth_ * joined_), 2048);
       width_ = lesser(kept, fitting > 64 ? fitting / 64 * 64 : fitting);
-    } else {
-      width_ = lesser(kept, in_place ? 1024 : room / lesser(reduced, 8) / 64 * 64);
-      depth_ = lesser(reduced, lesser(room / width_, 256));
     }
-    const Index outer_kept = loop_.count(outer_kept_);
-    jobs_ = outer_kept * ceil_div(kept, width_);
-    blocks_ = loop_.count(loop_.rank - 2) / outer_kept * ceil_div(reduced, depth_);
+    kept_runs_ = width_ == kept ? 1 : ceil_div(kept, width_);
+    reduced_runs_ = depth_ == reduced ? 1 : ceil_div(reduced, depth_);
+    jobs_ = loop_.count(outer_kept_) * kept_runs_;
+    blocks_ = reduced_runs_;
+    for (std::size_t axis = outer_kept_; axis + 2 < loop_.rank; ++axis) blocks_ *= loop_.extents[axis];
   }
 
+  Index fetched_bytes() const {
+    return in_place_ || folds_as_computed_ ? 0 : width_ * depth_ * joined_ * static_cast<Index>(size_of(source_.type));
+  }
   Index states_bytes() const { return round_up(width_ * reducer_.state_bytes, cache_line); }
   Index tree_depth() const { return 1 + static_cast<Index>(std::bit_width(static_cast<std::size_t>(blocks_))); }
   std::byte* take_states(Scratch& scratch, Index sets) const { return scratch.take<std::byte>(sets * states_bytes()); }
@@ -216,53 +250,81 @@ class Reduction {
   std::size_t reduced_ = 0;     ///< the other
   Index width_ = 0;             ///< outputs in a job
   Index depth_ = 0;             ///< terms of each in a block
+  Index joined_ = 1;            ///< the extent of the axis that has left the loop
+  Index kept_runs_ = 0;         ///< jobs along the kept axis
+  Index reduced_runs_ = 0;      ///< blocks along the other
+  bool in_place_ = false;
   bool folds_as_computed_ = false;
   Index jobs_ = 0;
   Index blocks_ = 0;  ///< in each job
 };
 
-/// Reduces the leading or trailing axes of small dense inputs as one block, since planning would take longer than that.
-/// False if it does not apply.
-inline bool reduce_at_once(const Array& out, const Dims& shape, AxisSet axes, const Source& source,
-                           const Reducer& reducer) {
-  constexpr Index most_state_bytes = 4096;
-  constexpr std::size_t most_inputs = 4;
-  const Index count = shape.product();
-  const Index outputs = out.count();
-  if (count > 16384 || outputs * reducer.state_bytes > most_state_bytes || source.inputs.size() > most_inputs)
-    return false;
-  const Index terms = outputs == 1 ? count : count / outputs;
-  const AxisSet kept = every_axis(shape.size()) & ~axes;
-  const bool by_rows =
-      (kept & (kept + 1)) == 0 && (outputs == 1 || terms >= simd::lanes<float> / 2 || terms <= reducer.short_row);
-  const bool by_columns = (axes & (axes + 1)) == 0 && terms <= 256 && outputs >= simd::lanes<float> / 2;
-  const bool in_place = source.formula.run == nullptr;
-  bool applies =
-      out.layout.is_contiguous() &&
-      (in_place ? by_rows || by_columns : by_rows && source.fold_each_row != nullptr && terms >= simd::lanes<float>);
-  Stream streams[most_inputs];
-  for (std::size_t number = 0; applies && number < source.inputs.size(); ++number) {
-    const Array& input = source.inputs[number];
-    applies = input.count() == count && input.layout.is_contiguous();
-    streams[number] = {input.data, terms * input.element_size(), false};
-  }
-  if (!applies) return false;
+/// The limits of a reduction that runs as one block, with its states on the stack.
+inline constexpr Index most_reduced_at_once = 16384;
+inline constexpr Index most_state_bytes = 4096;
+
+/// Reduces the rows of a small dense box into dense results, since planning would take longer than that. False if it is
+/// too large, or of a shape that a plan would turn. With `StatesAreResults`, rows are folded straight into `out`.
+template <bool StatesAreResults = false>
+WEFT_INLINE bool reduce_box(std::byte* out, Index out_size, const std::byte* in, Index in_size, const Box& box,
+                            const Reducer& reducer) {
+  constexpr Index few = simd::lanes<float> / 2;
   alignas(cache_line) std::byte states[most_state_bytes];
-  if (!in_place) {
-    source.fold_each_row(source.formula.state, streams, states, reducer.state_bytes, outputs, terms);
-  } else if (by_rows) {
-    reducer.fold_each_row({source.inputs[0].data, terms, 1}, outputs, terms, 0, states);
-  } else {
-    reducer.fold_each_column({source.inputs[0].data, outputs, 1}, terms, outputs, 0, states);
+  const Index count = box.count();
+  auto* values = const_cast<std::byte*>(in);
+  if (count == 0 || count > most_reduced_at_once) return false;
+  if (box.cols == 1) {
+    if (!StatesAreResults && box.planes * reducer.state_bytes > most_state_bytes) return false;
+    if (box.rows < few && box.rows > reducer.short_row && box.planes > 2 * few) return false;
+    reducer.fold_each_row({values, box.rows, 1}, box.planes, box.rows, 0, StatesAreResults ? out : states);
+    if (!StatesAreResults) reducer.finish(out, 1, states, box.planes, box.rows);
+    return true;
   }
-  reducer.finish(out.data, 1, states, outputs, terms);
+  if (box.cols * reducer.state_bytes > most_state_bytes || box.rows > 256) return false;
+  if (box.cols < few && box.planes > 4 * few) return false;
+  for (Index plane = 0; plane < box.planes; ++plane) {
+    reducer.fold_each_column({values + plane * box.rows * box.cols * in_size, box.cols, 1}, box.rows, box.cols, 0,
+                             states);
+    reducer.finish(out + plane * box.cols * out_size, 1, states, box.cols, box.rows);
+  }
+  return true;
+}
+
+/// The same with the reducer's functions known, so that they are called directly.
+template <class Kernel, bool StatesAreResults, class T, class Input>
+WEFT_NOINLINE bool reduce_dense(T* out, const Input* in, const Box& box) {
+  return reduce_box<StatesAreResults>(reinterpret_cast<std::byte*>(out), sizeof(T),
+                                      reinterpret_cast<const std::byte*>(in), sizeof(Input), box, Kernel::reducer);
+}
+
+/// The same for a source whose inputs are all dense. A formula must be one that folds its rows as it computes them.
+WEFT_INLINE bool reduce_at_once(const Array& out, const Box& box, const Source& source, const Reducer& reducer) {
+  constexpr std::size_t most_inputs = 4;
+  if (source.inputs.size() > most_inputs || !out.layout.is_contiguous()) return false;
+  Stream streams[most_inputs];
+  Stream* stream = streams;
+  for (const Array& input : source.inputs) {
+    if (input.count() != box.count() || !input.layout.is_contiguous()) return false;
+    *stream++ = {input.data, box.rows * input.element_size(), false};
+  }
+  if (source.formula.run == nullptr) {
+    return reduce_box(out.data, out.element_size(), source.inputs[0].data, source.inputs[0].element_size(), box,
+                      reducer);
+  }
+  if (source.fold_each_row == nullptr || box.cols != 1 || box.rows < simd::lanes<float> ||
+      box.count() > most_reduced_at_once || box.planes * reducer.state_bytes > most_state_bytes) {
+    return false;
+  }
+  alignas(cache_line) std::byte states[most_state_bytes];
+  source.fold_each_row(source.formula.state, streams, states, reducer.state_bytes, box.planes, box.rows);
+  reducer.finish(out.data, 1, states, box.planes, box.rows);
   return true;
 }
 
 /// Reduces `source`, of the non-empty `shape`, over `axes`. `out` may keep those axes with extent 1 or lack them.
 WEFT_NOINLINE inline void reduce(const Array& out, const Dims& shape, AxisSet axes, const Source& source,
                                  const Reducer& reducer) {
-  if (reduce_at_once(out, shape, axes, source, reducer)) return;
+  if (reduce_at_once(out, box_around(shape, axes), source, reducer)) return;
   Array kept = {out.data, out.type, {}, nullptr};
   for (std::size_t axis = 0, own = 0; axis < shape.size(); ++axis) {
     const bool present = !holds(axes, axis) || out.rank() == shape.size();
@@ -270,7 +332,7 @@ WEFT_NOINLINE inline void reduce(const Array& out, const Dims& shape, AxisSet ax
     kept.layout.strides.push_back(present ? out.strides()[own++] : 0);
   }
   Scratch scratch;
-  Reduction(scratch, kept, shape, source, reducer).run();
+  ReductionPlan(scratch, kept, shape, source, reducer).run();
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

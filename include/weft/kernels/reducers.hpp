@@ -77,17 +77,22 @@ struct ValueReducer {
     const Fold fold;
     const Index step = block.row_step;
     auto* totals = reinterpret_cast<T*>(states);
-    const auto* row = reinterpret_cast<const T*>(block.data);
-    // States are padded to whole vectors, so only the block is read with a count.
-    for (Index col = 0; col < cols; col += n) simd::store(totals + col, simd::splat(Fold::template identity<T>));
-    for (; rows >= 4; rows -= 4, row += rows > 0 ? 4 * step : 0) {
+    const auto* values = reinterpret_cast<const T*>(block.data);
+    // A narrow block stays in L1 while each column of vectors is folded. A wide one is read as a few streams at a time.
+    const Index height = cols <= 4 * n ? rows : 8;
+    for (Index first = 0; first < rows; first += height) {
+      const Index last = lesser(rows, first + height);
+      // States are padded to whole vectors, so only the block is read with a count.
       simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
-        const auto at = [=](Index below) WEFT_INLINE_LAMBDA { return simd::load<T>(row + below * step + col, count); };
-        simd::store(totals + col, fold(simd::load(totals + col), fold(fold(at(0), at(1)), fold(at(2), at(3)))));
+        const auto at = [=](Index row) WEFT_INLINE_LAMBDA { return simd::load<T>(values + row * step + col, count); };
+        auto total = first == 0 ? simd::splat(Fold::template identity<T>) : simd::load(totals + col);
+        Index row = first;
+        for (; row + 4 <= last; row += 4)
+          total = fold(total, fold(fold(at(row), at(row + 1)), fold(at(row + 2), at(row + 3))));
+        for (; row < last; ++row) total = fold(total, at(row));
+        simd::store(totals + col, total);
       });
     }
-    for (Index last = 0; last < rows; ++last)
-      combine(states, reinterpret_cast<const std::byte*>(row + last * step), cols);
   }
 
   static void combine(std::byte* states, const std::byte* later_states, Index length) {
@@ -101,12 +106,18 @@ struct ValueReducer {
 
   static void finish(std::byte* out, Index step, std::byte* states, Index count, Index terms) {
     auto* totals = reinterpret_cast<T*>(states);
-    if constexpr (Average) {
-      const auto divisor = simd::splat(static_cast<T>(terms));
-      for (Index at = 0; at < count; at += n) simd::store(totals + at, simd::load(totals + at) / divisor);
+    const auto finished = [=](auto total) WEFT_INLINE_LAMBDA {
+      return Average ? total / simd::like<decltype(total)>(terms) : total;
+    };
+    auto* results = reinterpret_cast<T*>(out);
+    // A few totals may just have been stored one by one, and a load of their vector would wait.
+    if (step != 1 || count <= 4) {
+      for (Index at = 0; at < count; ++at) simd::store(results + at * step, finished(simd::load<T, 1>(totals + at)));
+      return;
     }
-    if (count == 1) return simd::store(reinterpret_cast<T*>(out), simd::load<T, 1>(totals));
-    copy_block<T>({reinterpret_cast<T*>(out), 0, step}, {totals, 0, 1}, 1, count);
+    simd::for_each_vector<n>(count, [=](Index at, auto lanes) WEFT_INLINE_LAMBDA {
+      simd::store(results + at, finished(simd::load(totals + at)), lanes);
+    });
   }
 
   static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(T), short_row};
@@ -149,9 +160,13 @@ struct PositionReducer {
         best = simd::select(better, value, best);
         best_row = simd::select(better, simd::splat(static_cast<Row>(row)), best_row);
       }
-      for (Index lane = 0; lane < lesser(n, cols - col); ++lane) {
-        reinterpret_cast<State*>(states)[col + lane] = {best.raw[lane], first + static_cast<Index>(best_row.raw[lane])};
-      }
+      T bests[n];
+      Row best_rows[n];
+      simd::store(bests, best);
+      simd::store(best_rows, best_row);
+      State* state = reinterpret_cast<State*>(states) + col;
+      for (Index lane = 0; lane < simd::lanes_in<n>(count); ++lane)
+        state[lane] = {bests[lane], first + Index(best_rows[lane])};
     });
   }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstddef>
 
 #include "weft/core/array.hpp"
@@ -24,31 +23,42 @@ struct SliceKernel {
 
 /// Along the middle axis of dense arrays of shape [outer, length, inner].
 template <class T>
-void run_on_slices(const SliceKernel<T>& kernel, T* out, const T* in, Index outer, Index length, Index inner) {
+WEFT_NOINLINE void run_on_slices(const SliceKernel<T>& kernel, T* out, const T* in, Index outer, Index length,
+                                 Index inner) {
   const double cycles = static_cast<double>(outer * length * inner) * kernel.cycles / simd::lanes<T>;
-  const Index blocks = ceil_div(inner, kernel.most_columns);
+  const Index blocks = inner <= kernel.most_columns ? 1 : ceil_div(inner, kernel.most_columns);
   parallel_for(outer * blocks, cycles, [=](Index begin, Index end) {
     if (inner == 1) return kernel.rows(out + begin * length, in + begin * length, end - begin, length);
     for (Index block = begin; block < end; ++block) {
-      const Index col = block % blocks * kernel.most_columns;
-      const Index offset = block / blocks * length * inner + col;
+      Index plane = block;
+      const Index col = take_digit(plane, blocks) * kernel.most_columns;
+      const Index offset = plane * length * inner + col;
       kernel.columns(out + offset, in + offset, length, inner, lesser(kernel.most_columns, inner - col));
     }
   });
 }
 
-/// A slice spans all of `axes`. `out` may be the same elements as `in`.
+/// Along the rows of a dense box, as it lies. False if that would leave many vectors mostly idle.
 template <class T>
-WEFT_NOINLINE void map_slices(const Array& out, const Array& in, AxisSet axes, const SliceKernel<T>& kernel) {
-  if (in.count() == 0) return;
+WEFT_NOINLINE bool map_box_slices(T* out, const T* in, const Box& box, const SliceKernel<T>& kernel) {
   constexpr Index few = simd::lanes<T> / 2;
-  if (std::has_single_bit(axes) && in.layout.is_contiguous() && out.layout.is_contiguous()) {
-    Index sizes[3] = {1, 1, 1};
-    for (std::size_t axis = 0; axis < in.rank(); ++axis)
-      sizes[holds(axes, axis) ? 1 : (axes >> axis != 0 ? 0 : 2)] *= in.shape()[axis];
-    if (sizes[sizes[2] == 1 ? 1 : 2] >= few)
-      return run_on_slices(kernel, out.as<T>(), in.as<const T>(), sizes[0], sizes[1], sizes[2]);
+  const Index along_vectors = box.cols == 1 ? box.rows : box.cols;
+  // A step of a light kernel down narrow columns costs less than copying that row there and back.
+  const bool stays = along_vectors >= few || box.count() <= few * along_vectors || (box.cols > 1 && kernel.cycles <= 8);
+  if (box.count() == 0 || !stays) return false;
+  if (box.cols == 1 && box.count() <= block_elements / 8) {  // too little for a second thread
+    kernel.rows(out, in, box.planes, box.rows);
+  } else {
+    run_on_slices(kernel, out, in, box.planes, box.rows, box.cols);
   }
+  return true;
+}
+
+/// By way of a dense copy, if no order of the axes makes one needless. The copies take the time, not this code.
+template <class T>
+[[gnu::cold]] WEFT_NOINLINE void map_reordered_slices(const Array& out, const Array& in, AxisSet axes,
+                                                      const SliceKernel<T>& kernel) {
+  constexpr Index few = simd::lanes<T> / 2;
   // In memory order, the kept axes before the first reduced one, the reduced axes, and the remaining kept axes.
   Dims groups[3];
   Index sizes[3] = {1, 1, 1};
@@ -74,6 +84,17 @@ WEFT_NOINLINE void map_slices(const Array& out, const Array& in, AxisSet axes, c
   const Array result = direct ? out : (copied ? values : temporary(scratch, in.type, in.shape(), order));
   run_on_slices(kernel, result.as<T>(), values.as<const T>(), outer, sizes[1], in.count() / outer / sizes[1]);
   if (!direct) copy<T>(out, result);
+}
+
+/// A slice spans all of `axes`. `out` may be the same elements as `in`.
+template <class T>
+WEFT_NOINLINE void map_slices(const Array& out, const Array& in, AxisSet axes, const SliceKernel<T>& kernel) {
+  if (in.count() == 0) return;
+  if (in.layout.is_contiguous() && out.layout.is_contiguous() &&
+      map_box_slices(out.as<T>(), in.as<const T>(), box_around(in.shape(), axes), kernel)) {
+    return;
+  }
+  map_reordered_slices(out, in, axes, kernel);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -150,10 +150,14 @@ void softmax_columns(T* out, const T* in, Index length, Index step, Index cols) 
   }
 }
 
+template <class T, bool Log>
+inline constexpr SliceKernel<T> softmax_kernel = {softmax_rows<T, Log>, softmax_columns<T, Log>,
+                                                  softmax_columns_at_once, 10};
+
 /// Softmax or its logarithm, jointly over `axes`. `out` may be the same elements as `in`.
 template <class T, bool Log = false>
 void softmax(const Array& out, const Array& in, AxisSet axes) {
-  map_slices<T>(out, in, axes, {softmax_rows<T, Log>, softmax_columns<T, Log>, softmax_columns_at_once, 10});
+  map_slices<T>(out, in, axes, softmax_kernel<T, Log>);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

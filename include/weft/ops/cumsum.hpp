@@ -16,6 +16,7 @@ struct Cumsum : Operator {
   static constexpr OpKind kind = OpKind::whole;
   static constexpr std::string_view name = "cumsum";
   static constexpr bool works_in_place = true;
+  static constexpr bool runs_dense = true, stages_operand = true;
   AxisSet axis;
 
   static constexpr Dims extents(const Dims& x) { return x; }
@@ -23,6 +24,10 @@ struct Cumsum : Operator {
   template <class T>
   void run(const Array& out, const Array& x) const {
     cumsum<T>(out, x, axis);
+  }
+  template <class T, std::size_t Rank>
+  WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& shape, const DenseOperand<T, Rank>& x) const {
+    return map_box_slices(out, x.data(), box_around(shape, axis), cumsum_kernel<T>);
   }
   void fields(auto& field) { field("axis", axis); }
   bool operator==(const Cumsum&) const = default;

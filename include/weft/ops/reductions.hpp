@@ -58,7 +58,7 @@ struct Reduce : Operator {
   static constexpr OpKind kind = OpKind::reduction;
   static constexpr std::string_view name = Rule::name;
   static constexpr bool folds_values = Rule::folds_values;
-  static constexpr bool runs_dense = folds_values && !Rule::averages;
+  static constexpr bool runs_dense = true, stages_operand = true;
   AxisSet axes;
   [[no_unique_address]] Rule rule = {};
 
@@ -93,15 +93,12 @@ struct Reduce : Operator {
     }
   }
 
-  /// The trailing axes of a small tensor, straight into `out`.
-  template <class T, std::size_t Rank, class X>
-  WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& shape, const X& x) const {
-    const AxisSet kept = every_axis(rank_v<X>) & ~axes;
-    Index terms = 1;
-    for (std::size_t axis = 0; axis != rank_v<X>; ++axis) terms *= holds(axes, axis) ? x.shape()[axis] : 1;
-    if ((kept & (kept + 1)) != 0 || terms < simd::lanes<float> / 2 || count_of(x.shape()) > 16384) return false;
-    Rule::template Kernel<T>::fold_each_row({reinterpret_cast<std::byte*>(const_cast<T*>(x.data())), terms, 1},
-                                            count_of(shape), terms, 0, reinterpret_cast<std::byte*>(out));
+  template <class T, std::size_t Rank, class Input, std::size_t InputRank>
+  WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& /*shape*/, const DenseOperand<Input, InputRank>& x) const {
+    const Box box = box_around(x.shape(), Known != unknown_axes ? Known : axes);
+    if (!reduce_dense<typename Rule::template Kernel<Input>, (folds_values && !Rule::averages)>(out, x.data(), box))
+      return false;
+    if constexpr (requires { rule.finish(out, 0, 0); }) rule.finish(out, box.planes * box.cols, box.rows);
     return true;
   }
 

@@ -17,6 +17,7 @@ struct SoftmaxOf : Operator {
   static constexpr OpKind kind = OpKind::whole;
   static constexpr std::string_view name = Log ? "log_softmax" : "softmax";
   static constexpr bool works_in_place = true;
+  static constexpr bool runs_dense = true, stages_operand = true;
   AxisSet axes;
 
   static constexpr Signs sign(DType /*type*/, Signs /*x*/) { return Log ? Signs{} : Signs{Sign::non_negative, true}; }
@@ -25,6 +26,10 @@ struct SoftmaxOf : Operator {
   template <class T>
   void run(const Array& out, const Array& x) const {
     softmax<T, Log>(out, x, axes);
+  }
+  template <class T, std::size_t Rank>
+  WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& shape, const DenseOperand<T, Rank>& x) const {
+    return map_box_slices(out, x.data(), box_around(shape, axes), softmax_kernel<T, Log>);
   }
   void fields(auto& field) { field("axes", axes); }
   bool operator==(const SoftmaxOf&) const = default;

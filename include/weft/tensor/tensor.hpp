@@ -107,10 +107,15 @@ class Tensor {
       if constexpr (is_small) {
         checked(value.shape());
         assign(*this, value);
-      } else if (detail::same_shape(shape(), value.shape())) [[likely]] {
-        assign(*this, value);
       } else {
-        replace_by(value);
+        // One call serves both cases, since each compiles the assignment's inline part again.
+        Tensor fresh(detail::Buffer(), nullptr, value.shape());
+        const bool fits = detail::same_shape(shape(), fresh.shape());
+        if (!fits) [[unlikely]]
+          fresh.allocate();
+        assign(fits ? *this : fresh, value);
+        if (!fits) [[unlikely]]
+          take(fresh);
       }
     }
     return *this;
@@ -209,10 +214,8 @@ class Tensor {
     return {};
   }
 
-  template <class E>
-  WEFT_TAGGED WEFT_NOINLINE void replace_by(const E& value) {
-    *this = Tensor(value);
-  }
+  WEFT_TAGGED WEFT_NOINLINE void allocate() { *this = Tensor(detail::Uninitialized{}, shape()); }
+  WEFT_TAGGED WEFT_NOINLINE void take(Tensor& other) { *this = std::move(other); }
 
   std::conditional_t<is_small, detail::InlineStorage<T, Rank, StaticExtents>, detail::HeapStorage<T, Rank>> storage_;
 };
