@@ -432,3 +432,37 @@ TEST_CASE("on random graphs the executor agrees with plain evaluation") {
     }
   }
 }
+
+TEST_CASE("a strided input is read where it lies, and each layout gets its own plan") {
+  const Executor run(twice_plus_one());
+  const Tensor<float, 2> x = {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}};
+  Tensor<float, 2> y = weft::zeros<float>({3, 3});
+  for (int round = 0; round < 2; ++round) {
+    run({{"x", x}}, {{"y", y}});
+    CHECK(values_of(y) == shaped({3, 3}, {3, 5, 7, 9, 11, 13, 15, 17, 19}));
+    run({{"x", weft::transpose(x)}}, {{"y", y}});
+    CHECK(values_of(y) == shaped({3, 3}, {3, 9, 15, 5, 11, 17, 7, 13, 19}));
+    run({{"x", weft::flip(y, 0)}}, {{"y", y}});
+    CHECK(values_of(y) == shaped({3, 3}, {15, 27, 39, 11, 23, 35, 7, 19, 31}));
+  }
+}
+
+TEST_CASE("a product joins the sum that reads it, and still rounds twice") {
+  const auto a = weft::randn({3000}, 1);
+  const auto b = weft::randn({3000}, 2);
+  for (const bool is_read_again : {false, true}) {
+    Graph graph;
+    const ValueId x = graph.add_input("a", {DType::float32, {dyn}});
+    const ValueId y = graph.add_input("b", {DType::float32, {dyn}});
+    const ValueId product = graph.add("multiply", {graph.add("negate", {x}), y});
+    const ValueId sum = graph.add("add", {y, product});
+    graph.add_output("y", graph.add("subtract", {sum, is_read_again ? product : x}));
+    const auto result = Executor(graph)({{"a", a}, {"b", b}})[0].as<float, 1>();
+    Index wrong = 0;
+    for (Index at = 0; at < a.size(); ++at) {
+      const volatile float rounded = -a(at) * b(at);
+      wrong += result(at) == (b(at) + rounded) - (is_read_again ? rounded : a(at)) ? 0 : 1;
+    }
+    CHECK(wrong == 0);
+  }
+}

@@ -6,7 +6,9 @@
 #include <optional>
 
 #include "weft/eval/terms.hpp"
+#include "weft/kernels/precompiled.hpp"
 #include "weft/kernels/target.hpp"
+#include "weft/ops/activations.hpp"
 #include "weft/ops/arithmetic.hpp"
 #include "weft/ops/bounds.hpp"
 
@@ -69,6 +71,12 @@ SumOfInputs match_simple_epilogue(const Term& term) {
     return bounded(slot<0>(term), -infinity, static_cast<double>(slot<1>(term).value));
   } else if constexpr (BoundedBy<Term, Clamp, T, 1, 2>) {
     return bounded(slot<0>(term), static_cast<double>(slot<1>(term).value), static_cast<double>(slot<2>(term).value));
+  } else if constexpr (Precompiled<T> && (BoundedBy<Term, Gelu, T> || BoundedBy<Term, Silu, T>)) {
+    // This file may be compiled for far narrower vectors than the library's copy.
+    SumOfInputs match = match_sum<T>(slot<0>(term));
+    match.bounds.activation = BoundedBy<Term, Gelu, T> ? precompiled<T>().gelu : precompiled<T>().silu;
+    match.bounds.activation_state = &term.op;
+    return match;
   } else {
     return match_sum<T>(term);
   }

@@ -42,7 +42,7 @@ class Outputs {
 };
 
 struct ExecutorOptions {
-  /// How many sets of input shapes keep their plans. The one that was used longest ago goes first.
+  /// How many sets of input shapes and strides keep their plans. The one that was used longest ago goes first.
   std::size_t cached_plans = 32;
 };
 
@@ -67,7 +67,8 @@ class Executor {
   Outputs operator()(std::initializer_list<NamedInput> inputs) const { return (*this)(as_span(inputs)); }
 
   /// Writes the outputs that are named into the caller's memory, which may be that of the inputs. After the first run
-  /// at these shapes on this thread it allocates nothing. If it throws an Error, no destination has changed.
+  /// at these shapes and strides on this thread it allocates nothing. If it throws an Error, no destination has
+  /// changed.
   void operator()(std::span<const NamedInput> inputs, std::span<const NamedDestination> outputs) const;
   void operator()(std::initializer_list<NamedInput> inputs, std::initializer_list<NamedDestination> outputs) const {
     (*this)(as_span(inputs), as_span(outputs));

@@ -34,17 +34,9 @@ class Run {
  public:
   Run(Prepared& model, std::span<const NamedInput> given)
       : model_(model), graph_(model.graph), inputs_(model.inputs.in_order(scratch_, given)) {
-    for (std::size_t place = 0; place < inputs_.size(); ++place) {
-      const Array*& input = inputs_[place];
-      const Port& port = graph_.inputs()[place];
-      if (input == nullptr)
-        fail("Executor", "input '", port.name, "' is missing; the model has ", model.inputs.listed());
-      check_input("Executor", graph_, port, {input->type, input->shape()});
-      if (input->layout.is_contiguous()) continue;
-      const Array* dense = new (scratch_.take<Array>(1)) Array(temporary(scratch_, input->type, input->shape()));
-      copy_array(*dense, *std::exchange(input, dense));
-    }
-    plan_ = model.plans.plan_for(inputs_);
+    // A plan is kept only for inputs that have passed the checks.
+    plan_ = model.plans.kept_for(inputs_);
+    if (plan_ == nullptr) check_and_plan(model.plans);
     blocks_ = scratch_.take<std::byte*>(1 + std::ssize(inputs_) + std::ssize(plan_->outputs));
     room_ = scratch_.take<Array>(static_cast<Index>(plan_->most_arrays));
     for (std::size_t place = 0; place < inputs_.size(); ++place) blocks_[1 + place] = inputs_[place]->data;
@@ -66,23 +58,8 @@ class Run {
 
   void into(std::span<const NamedDestination> given) {
     const std::span<const Array*> destinations = model_.outputs.in_order(scratch_, given);
-    for (std::size_t place = 0; place < destinations.size(); ++place) {
-      const Array* destination = destinations[place];
-      if (destination != nullptr) check_destination(place, *destination);
-      const bool is_direct =
-          destination != nullptr && plan_->outputs[place].written_safely && destination->layout.is_contiguous();
-      output_block(place) = is_direct ? destination->data : nullptr;
-    }
-    check_aliasing(graph_, inputs_, destinations, [&](std::size_t place) { output_block(place) = nullptr; });
-    for (std::size_t place = 0; place < destinations.size(); ++place) {
-      if (output_block(place) == nullptr) output_block(place) = temporary_output(place);
-    }
-    run_stages();
-    for (std::size_t place = 0; place < destinations.size(); ++place) {
-      const Array* destination = destinations[place];
-      if (destination == nullptr || destination->data == output_block(place)) continue;
-      copy_array(*destination, {output_block(place), destination->type, Layout(destination->shape())});
-    }
+    if (write_directly(destinations)) return run_stages();
+    into_any(destinations);
   }
 
   std::vector<StepProfile> profile(int runs) {
@@ -105,6 +82,56 @@ class Run {
   }
 
  private:
+  WEFT_NOINLINE void check_and_plan(PlanCache& plans) {
+    for (std::size_t place = 0; place < inputs_.size(); ++place) {
+      const Array*& input = inputs_[place];
+      const Port& port = graph_.inputs()[place];
+      if (input == nullptr)
+        fail("Executor", "input '", port.name, "' is missing; the model has ", model_.inputs.listed());
+      check_input("Executor", graph_, port, {input->type, input->shape()});
+      if (input->layout.is_contiguous() || !plans.elements_matter(place)) continue;
+      const Array* dense = new (scratch_.take<Array>(1)) Array(temporary(scratch_, input->type, input->shape()));
+      copy_array(*dense, *std::exchange(input, dense));
+    }
+    plan_ = plans.plan_for(inputs_);
+  }
+
+  WEFT_NOINLINE void into_any(std::span<const Array*> destinations) {
+    for (std::size_t place = 0; place < destinations.size(); ++place) {
+      const Array* destination = destinations[place];
+      if (destination != nullptr) check_destination(place, *destination);
+      const bool is_direct =
+          destination != nullptr && plan_->outputs[place].written_safely && destination->layout.is_contiguous();
+      output_block(place) = is_direct ? destination->data : nullptr;
+    }
+    check_aliasing(graph_, inputs_, destinations, [&](std::size_t place) { output_block(place) = nullptr; });
+    for (std::size_t place = 0; place < destinations.size(); ++place) {
+      if (output_block(place) == nullptr) output_block(place) = temporary_output(place);
+    }
+    run_stages();
+    for (std::size_t place = 0; place < destinations.size(); ++place) {
+      const Array* destination = destinations[place];
+      if (destination == nullptr || destination->data == output_block(place)) continue;
+      copy_array(*destination, {output_block(place), destination->type, Layout(destination->shape())});
+    }
+  }
+
+  /// The usual case: each of a few outputs has a row-major destination, whose addresses meet no other argument's.
+  WEFT_INLINE bool write_directly(std::span<const Array*> destinations) {
+    if (destinations.size() > 4) return false;  // the pairs would take longer than sorting
+    for (std::size_t place = 0; place < destinations.size(); ++place) {
+      const Array* destination = destinations[place];
+      const Plan::Output& output = plan_->outputs[place];
+      const std::size_t own = inputs_.size() + place;
+      if (!output.written_safely || !plan_->arguments[own].matches(destination)) return false;
+      const AddressRange range = plan_->arguments[own].range_at(output_block(place) = destination->data);
+      for (std::size_t other = 0; other < own; ++other) {
+        if (range.meets(plan_->arguments[other].range_at(blocks_[1 + other]))) return false;
+      }
+    }
+    return true;
+  }
+
   std::byte*& output_block(std::size_t place) { return blocks_[1 + inputs_.size() + place]; }
 
   std::byte* temporary_output(std::size_t place) {

@@ -18,10 +18,13 @@ class Planner {
   Planner(const Graph& graph, const MadeConstants& made)
       : graph_(graph), made_(made), order_(graph), places_(graph.size()) {}
 
-  Plan plan() && {
+  Plan plan(std::span<const Array* const> inputs) && {
     for (std::size_t place = 0; place < graph_.inputs().size(); ++place) {
       const ValueId id = graph_.inputs()[place].value;
-      places_[id] = add_storage({1 + place}, graph_.type_of(id).type, Layout(graph_.type_of(id).shape));
+      const Layout& given = inputs[place]->layout;
+      places_[id] =
+          add_storage({1 + place}, graph_.type_of(id).type, given.is_contiguous() ? Layout(given.shape) : given);
+      plan_.arguments.push_back({{nullptr, inputs[place]->type, given}});
     }
     const std::vector<Fused> groups = fuse(graph_);
     for (ValueId id = 0; id < graph_.size(); ++id) {
@@ -148,6 +151,7 @@ class Planner {
     Storage& storage = storages_[place.storage];
     storage.block = 1 + graph_.inputs().size() + plan_.outputs.size();
     plan_.outputs.push_back({graph_.type_of(output), storage.written >= safe_from_});
+    plan_.arguments.push_back({{nullptr, plan_.outputs.back().type.type, Layout(place.layout.shape)}});
   }
 
   Plan::Operand operand_at(const Place& place) const {
@@ -185,6 +189,8 @@ class Planner {
 
 }  // namespace planning
 
-Plan make_plan(const Graph& graph, const MadeConstants& made) { return planning::Planner(graph, made).plan(); }
+Plan make_plan(const Graph& graph, std::span<const Array* const> inputs, const MadeConstants& made) {
+  return planning::Planner(graph, made).plan(inputs);
+}
 
 }  // namespace weft::detail

@@ -21,7 +21,16 @@ class PlanCache {
     for (const Port& input : graph.inputs()) elements_matter_.push_back(decides[input.value]);
   }
 
-  /// For row-major inputs in the graph's order.
+  /// Whether the input's elements decide a shape or another attribute. Then it must be row-major.
+  bool elements_matter(std::size_t place) const { return elements_matter_[place]; }
+
+  /// Null if there is none. The inputs are in the graph's order, and may be null or of any type and layout.
+  std::shared_ptr<const Plan> kept_for(std::span<const Array* const> inputs) {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    return find(inputs);
+  }
+
+  /// For inputs that have been checked.
   std::shared_ptr<const Plan> plan_for(std::span<const Array* const> inputs) {
     std::shared_ptr<const Plan> earlier;
     {
@@ -33,7 +42,8 @@ class PlanCache {
     Entry entry = {{}, std::make_shared<const Plan>(plan_for_inputs(graph_, inputs, earlier.get()))};
     for (std::size_t place = 0; place < inputs.size(); ++place) {
       const Array& input = *inputs[place];
-      entry.key.push_back({input.shape(), {input.data, input.data + bytes_that_matter(place, input)}});
+      if (elements_matter_[place])
+        entry.elements.push_back({place, {input.data, input.data + input.count() * input.element_size()}});
     }
     const std::lock_guard<std::mutex> lock(mutex_);
     if (auto plan = find(inputs)) return plan;
@@ -42,29 +52,30 @@ class PlanCache {
   }
 
  private:
-  struct InputKey {
-    Dims shape;
-    std::vector<std::byte> elements;
-  };
   struct Entry {
-    std::vector<InputKey> key;
+    /// The inputs whose elements matter, by place.
+    std::vector<std::pair<std::size_t, std::vector<std::byte>>> elements;
     std::shared_ptr<const Plan> plan;
+
+    WEFT_INLINE bool serves(std::span<const Array* const> inputs) const {
+      const Plan::Argument* argument = plan->arguments.data();
+      for (const Array* input : inputs) {
+        if (!argument++->matches(input)) return false;
+      }
+      for (const auto& [place, bytes] : elements) {
+        if (!std::equal(bytes.begin(), bytes.end(), inputs[place]->data)) return false;
+      }
+      return true;
+    }
   };
 
-  Index bytes_that_matter(std::size_t place, const Array& input) const {
-    return elements_matter_[place] ? input.count() * input.element_size() : 0;
-  }
-
-  std::shared_ptr<const Plan> find(std::span<const Array* const> inputs) {
-    const auto matches = [](const InputKey& key, const Array* input) {
-      return key.shape == input->shape() && std::equal(key.elements.begin(), key.elements.end(), input->data);
-    };
-    const auto entry = std::find_if(entries_.begin(), entries_.end(), [&](const std::unique_ptr<Entry>& candidate) {
-      return std::equal(candidate->key.begin(), candidate->key.end(), inputs.begin(), matches);
-    });
-    if (entry == entries_.end()) return nullptr;
-    std::rotate(entries_.begin(), entry, entry + 1);
-    return entries_.front()->plan;
+  WEFT_INLINE std::shared_ptr<const Plan> find(std::span<const Array* const> inputs) {
+    for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+      if (!(*entry)->serves(inputs)) continue;
+      if (entry != entries_.begin()) std::rotate(entries_.begin(), entry, entry + 1);
+      return entries_.front()->plan;
+    }
+    return nullptr;
   }
 
   const Graph& graph_;

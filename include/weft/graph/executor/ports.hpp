@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -31,20 +32,38 @@ class Ports {
 
   /// The arrays in the order of the ports. One that is not given is null.
   template <class Named>
-  std::span<const Array*> in_order(Scratch& scratch, std::span<const Named> given) const {
+  WEFT_INLINE std::span<const Array*> in_order(Scratch& scratch, std::span<const Named> given) const {
     void* memory = scratch.take<void*>(std::ssize(ports_));
     const std::span<const Array*> arrays(static_cast<const Array**>(memory), ports_.size());
-    std::uninitialized_fill(arrays.begin(), arrays.end(), nullptr);
-    for (std::size_t number = 0; number < given.size(); ++number) {
-      const std::string_view name = given[number].name;
-      const std::size_t place = number < ports_.size() && ports_[number].name == name ? number : place_of(name);
-      if (arrays[place] != nullptr) fail("Executor", kind_, " '", name, "' is given twice");
-      arrays[place] = &given[number].array;
+    std::size_t place = 0;
+    if (given.size() == arrays.size()) {
+      for (; place < given.size() && is_named(place, given[place].name); ++place) arrays[place] = &given[place].array;
     }
+    if (place < std::max(given.size(), arrays.size())) sort_by_name(arrays, given);
     return arrays;
   }
 
  private:
+  /// Names are short, and a call of memcmp would take longer than this.
+  WEFT_INLINE bool is_named(std::size_t place, std::string_view name) const {
+    const std::string& own = ports_[place].name;
+    if (own.size() != name.size()) return false;
+    std::size_t at = 0;
+    while (at < name.size() && own[at] == name[at]) ++at;
+    return at == name.size();
+  }
+
+  template <class Named>
+  WEFT_NOINLINE void sort_by_name(std::span<const Array*> arrays, std::span<const Named> given) const {
+    std::uninitialized_fill(arrays.begin(), arrays.end(), nullptr);
+    for (const Named& named : given) {
+      const std::string_view name = named.name;
+      const Array*& array = arrays[place_of(name)];
+      if (array != nullptr) fail("Executor", kind_, " '", name, "' is given twice");
+      array = &named.array;
+    }
+  }
+
   std::size_t place_of(std::string_view name) const {
     const auto found = places_.find(name);
     if (found == places_.end()) fail("Executor", "there is no ", kind_, " '", name, "'; the model has ", listed());

@@ -55,7 +55,7 @@ Plan plan_for_inputs(const Graph& prepared, std::span<const Array* const> inputs
   passes::reduce_transposes(graph);
   use_kernel_types(graph);
   precompute(graph);
-  return make_plan(graph,
+  return make_plan(graph, inputs,
                    MadeConstants(prepared, earlier != nullptr ? earlier->constants : std::span<const AnyConstant>()));
 }
 

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "weft/core/scratch.hpp"
 #include "weft/graph/backend.hpp"
 #include "weft/graph/kernels/binding.hpp"
+#include "weft/graph/kernels/element_loop.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -20,38 +23,42 @@ class Program {
       types.push_back(input.type);
       slots_.push_back({static_cast<Index>(size_of(input.type)), slots_.size(), true});
     }
-    std::vector<std::size_t> last_use(types.size() + description.program.size());
-    for (std::size_t number = 0; number < description.program.size(); ++number) {
-      for (const std::size_t slot : description.program[number].operands) last_use[slot] = number;
+    const std::vector<StepDescription::Instruction> program = with_products_in_sums(description);
+    std::vector<std::size_t> last_use(types.size() + program.size());
+    for (std::size_t number = 0; number < program.size(); ++number) {
+      for (const std::size_t slot : program[number].operands) last_use[slot] = number;
     }
 
     std::vector<std::size_t> free_buffers;
-    for (const StepDescription::Instruction& given : description.program) {
+    for (std::size_t number = 0; number < program.size(); ++number) {
+      const StepDescription::Instruction& given = program[number];
+      const DType type = types.emplace_back(given.node->result.type);
+      slots_.emplace_back();
+      if (given.operands.empty()) continue;
       std::vector<DType> operand_types;
       Instruction instruction;
       for (const std::size_t slot : given.operands) {
         operand_types.push_back(types[slot]);
         instruction.operands.push_back(slots_[slot]);
       }
-      instruction.step = bind_elementwise(*given.node, operand_types);
+      const bool has_product = given.operands.size() > description.program[number].operands.size();
+      instruction.step = has_product ? bind_sum_with_product(type) : bind_elementwise(*given.node, operand_types);
       if (free_buffers.empty()) free_buffers.push_back(buffers_++);
-      instruction.result = {static_cast<Index>(size_of(given.node->result.type)), free_buffers.back(), false};
+      slots_.back() = instruction.result = {static_cast<Index>(size_of(type)), free_buffers.back(), false};
       free_buffers.pop_back();
       for (const std::size_t slot : given.operands) {
-        if (slots_[slot].is_input || last_use[slot] != instructions_.size()) continue;
+        if (slots_[slot].is_input || last_use[slot] != number) continue;
         free_buffers.push_back(slots_[slot].number);
-        last_use[slot] = description.program.size();
+        last_use[slot] = program.size();
       }
-      types.push_back(given.node->result.type);
-      slots_.push_back(instruction.result);
+      piece_ = lesser(piece_, buffer_bytes / instruction.result.element_size);
       cycles_ += instruction.step.cycles;
       most_operands_ = std::max(most_operands_, instruction.operands.size());
       instructions_.push_back(std::move(instruction));
     }
-    passes_inputs_on_ =
-        instructions_.size() == 1 &&
-        std::is_sorted(description.program[0].operands.begin(), description.program[0].operands.end()) &&
-        description.program[0].operands.size() == description.inputs.size();
+    passes_inputs_on_ = instructions_.size() == 1 &&
+                        std::is_sorted(program.back().operands.begin(), program.back().operands.end()) &&
+                        program.back().operands.size() == description.inputs.size();
   }
 
   /// With no instruction it is the copy of its one input.
@@ -62,10 +69,11 @@ class Program {
     return {run, this, any_size, cycles_};
   }
 
+  const BoundElementwise& last_step() const { return instructions_.back().step; }
+
  private:
-  /// The elements in a piece. It makes a call cost a few percent of a light step, and a buffer at most 4 KiB.
-  static constexpr Index piece = 512;
-  static constexpr Index buffer_bytes = piece * sizeof(double);
+  /// It makes a call cost a few percent of a light step, and lets several buffers share L1.
+  static constexpr Index buffer_bytes = 4096;
 
   /// An input, or a buffer that holds an instruction's result.
   struct Slot {
@@ -79,14 +87,51 @@ class Program {
     Slot result;
   };
 
+  /// It rounds twice, as the two steps would.
+  struct SumWithProduct : Elementwise {
+    WEFT_INLINE auto operator()(auto a, auto b, auto c) const { return a * b + c; }
+  };
+
+  static BoundElementwise bind_sum_with_product(DType type) {
+    const auto bind = []<class T>(T /*tag*/) {
+      using Body = ElementLoop<SumWithProduct, T, T, T>;
+      return BoundElementwise{Body::run, nullptr, Body::cycles};
+    };
+    return type == DType::float32 ? bind(float{}) : type == DType::float64 ? bind(double{}) : bind(std::int32_t{});
+  }
+
+  /// The most common pair of steps becomes one: a sum takes over the operands of the product before it, if nothing
+  /// else reads that.
+  static std::vector<StepDescription::Instruction> with_products_in_sums(const StepDescription& description) {
+    std::vector<StepDescription::Instruction> program = description.program;
+    std::vector<int> uses(description.inputs.size() + program.size());
+    for (const StepDescription::Instruction& instruction : program) {
+      for (const std::size_t slot : instruction.operands) ++uses[slot];
+    }
+    for (std::size_t number = 1; number < program.size(); ++number) {
+      StepDescription::Instruction &product = program[number - 1], &sum = program[number];
+      const std::size_t slot = description.inputs.size() + number - 1;
+      const DType type = sum.node->result.type;
+      if (product.node->op != "multiply" || sum.node->op != "add" || uses[slot] != 1 ||
+          (sum.operands[0] != slot && sum.operands[1] != slot) ||
+          (type != DType::float32 && type != DType::float64 && type != DType::int32)) {
+        continue;
+      }
+      product.operands.push_back(sum.operands[sum.operands[0] == slot ? 1 : 0]);
+      sum.operands = std::exchange(product.operands, {});
+    }
+    return program;
+  }
+
   static void run(const void* state, const Stream* inputs, std::byte* out, Index out_row_bytes, Index rows,
                   Index cols) {
     const Program& program = *static_cast<const Program*>(state);
     Scratch scratch;
     auto* buffers = scratch.take<std::byte>(static_cast<Index>(program.buffers_) * buffer_bytes);
     auto* streams = scratch.take<Stream>(static_cast<Index>(program.most_operands_));
-    const Index piece_cols = even_block(cols, piece, cols > piece ? 64 : 1);
-    const Index piece_rows = piece / greater(piece_cols, 1);
+    const Index piece = program.piece_;
+    const Index piece_cols = cols > piece ? even_block(cols, piece, 64) : cols;
+    const Index piece_rows = rows == 1 || rows * cols <= piece ? rows : piece / piece_cols;
     for (Index row = 0; row < rows; row += piece_rows) {
       for (Index col = 0; col < cols; col += piece_cols) {
         const Index height = lesser(piece_rows, rows - row);
@@ -118,6 +163,7 @@ class Program {
   std::size_t buffers_ = 0;
   std::size_t most_operands_ = 0;
   double cycles_ = 0;
+  Index piece_ = buffer_bytes / 4;  ///< in elements
   /// Whether the one instruction's operands are the inputs in their order.
   bool passes_inputs_on_ = false;
 };

@@ -38,13 +38,18 @@ inline std::optional<std::pair<double, double>> bounds_of(const StepDescription&
 }
 
 /// The program as what a kernel can do in registers, if it is only that.
-inline std::optional<SimpleEpilogue> as_simple_epilogue(const StepDescription& description) {
+inline std::optional<SimpleEpilogue> as_simple_epilogue(const StepDescription& description, const Program& program) {
   SimpleEpilogue simple;
   std::size_t value = 0;
   for (std::size_t number = 0; number < description.program.size(); ++number) {
     const StepDescription::Instruction& instruction = description.program[number];
     if (simple.clamped) return std::nullopt;
-    if (instruction.node->op == "add") {
+    const auto bounds = bounds_of(description, instruction, value);
+    if (!bounds && number + 1 == description.program.size() && instruction.operands.size() == 1 &&
+        instruction.operands[0] == value && instruction.node->result.type == description.inputs[0].type) {
+      simple.activation = program.last_step().run;
+      simple.activation_state = program.last_step().state.get();
+    } else if (instruction.node->op == "add") {
       const std::size_t position = instruction.operands[0] == value ? 0 : 1;
       const std::size_t addend = instruction.operands[1 - position];
       if (instruction.operands[position] != value || addend == 0 || addend >= description.inputs.size() ||
@@ -53,7 +58,6 @@ inline std::optional<SimpleEpilogue> as_simple_epilogue(const StepDescription& d
       }
       simple.addends[simple.addend_count++] = addend;
     } else {
-      const auto bounds = bounds_of(description, instruction, value);
       if (!bounds || !(bounds->first <= bounds->second)) return std::nullopt;
       simple.clamped = true;
       std::tie(simple.low, simple.high) = *bounds;
@@ -72,7 +76,7 @@ class FusedStep final : public Step {
         has_side_effects_(description.program.size() == 1 && has_side_effects_when_run(*description.program[0].node)) {
     if (description.kernel == nullptr) return;
     kernel_ = bind_kernel(*description.kernel, description.kernel_operands);
-    simple_ = as_simple_epilogue(description);
+    simple_ = as_simple_epilogue(description, program_);
   }
 
   void run(const Array& out, std::span<const Array> operands) const override {
