@@ -30,10 +30,40 @@ struct Arena {
 
 inline constinit thread_local Arena thread_arena = {};
 
+#if defined(__MINGW32__) && !defined(__clang__)
+
+// g++ for Windows discards a thread's variables before it runs their destructors, so the address is noted on the heap.
+inline constinit thread_local std::byte** arena_note = nullptr;
+int at_thread_exit(void (*function)(void*), void* argument, void* module) asm("__cxa_thread_atexit");
+
+WEFT_TAGGED inline void free_when_thread_ends(std::byte* memory) noexcept {
+  if (arena_note == nullptr) {
+    arena_note = new (std::nothrow) std::byte*;
+    if (arena_note == nullptr) return;
+    const auto free_noted = [](void* note) {
+      deallocate(*static_cast<std::byte**>(note));
+      delete static_cast<std::byte**>(note);
+      arena_note = nullptr;
+      thread_arena = {};
+    };
+    at_thread_exit(free_noted, arena_note, nullptr);
+  }
+  *arena_note = memory;
+}
+
+#else
+
 /// Frees the arena when its thread ends. It stands apart so that using the arena needs no initialisation check.
 struct ArenaOwner {
   WEFT_TAGGED ~ArenaOwner() { thread_arena.release(); }
 };
+
+WEFT_TAGGED inline void free_when_thread_ends(std::byte* memory) noexcept {
+  if (memory == nullptr) return;
+  static thread_local ArenaOwner owner;
+}
+
+#endif
 
 inline namespace WEFT_ISA {
 
@@ -78,10 +108,10 @@ class Scratch {
     if (arena_.open_scopes > 0) return;
     const std::size_t peak = std::exchange(arena_.peak, 0);
     if (arena_.supplied) return;
-    static thread_local ArenaOwner owner;
     arena_.release();
     arena_.memory = allocate(peak, std::nothrow);
     arena_.capacity = arena_.memory == nullptr ? 0 : peak;
+    free_when_thread_ends(arena_.memory);
   }
 
   Arena& arena_;
@@ -98,6 +128,7 @@ inline namespace WEFT_ISA {
 inline void release_scratch() {
   if (detail::thread_arena.open_scopes > 0) detail::fail("release_scratch", "an assignment is running on this thread");
   detail::thread_arena.release();
+  detail::free_when_thread_ends(nullptr);
 }
 
 /// Makes this thread take its scratch from `memory` until `release_scratch`. What does not fit comes from the heap.
