@@ -33,6 +33,26 @@ TEST_CASE_TEMPLATE("a product takes this file's formula as its epilogue", T, flo
         matrix(37, 70, [&](Index i, Index j) { return 2 * std::abs(plain.elements[i * 70 + j]); }));
 }
 
+TEST_CASE("the library's activations follow a product") {
+  // A small product, and one in blocks.
+  for (const Index depth : {5, 300}) {
+    const auto a = weft::eval(small_integers<float>({37, depth}, 1) / 64);
+    const auto b = weft::constant(small_integers<float>({depth, 70}, 2));
+    const auto bias = small_integers<float>({70}, 3);
+    const Values sums = values_of(weft::matmul(a, b) + bias);
+    const auto gated = [&](double (*gate)(double)) {
+      Values results = {sums.shape, {}, 1e-5};
+      for (const long double x : sums.elements) results.elements.push_back(x * gate(static_cast<double>(x)));
+      return results;
+    };
+    CHECK(values_of(weft::gelu(weft::matmul(a, b) + bias)) ==
+          gated([](double x) { return std::erfc(-x / std::sqrt(2.0)) / 2; }));
+    CHECK(values_of(weft::gelu(weft::matmul(a, b) + bias, {.tanh_approx = true})) ==
+          gated([](double x) { return (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x))) / 2; }));
+    CHECK(values_of(weft::silu(weft::matmul(a, b) + bias)) == gated([](double x) { return 1 / (1 + std::exp(-x)); }));
+  }
+}
+
 TEST_CASE("each entry of the table is the kernel of its name") {
   const auto image = counting_up({1, 1, 2, 3});
   const weft::PoolOptions window = {.window = 2, .stride = 1};
