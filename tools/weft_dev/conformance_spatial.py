@@ -127,7 +127,8 @@ def conv(name: str, draw: Draw) -> Case:
     )
     dtype = promote(*draw.dtypes)
     result = dotted(y if is_float(dtype) else y.astype("int64"), dtype, magnitude, inputs * math.prod(window.taps))
-    if "constant" in draw.tags and window.taps == [3, 3]:  # Winograd's method promises this much.
+    may_transform = groups == 1 and window.dilation[0] == 1 and window.taps[0] > window.stride[0]
+    if "constant" in draw.tags and may_transform:  # Winograd's method promises this much.
         result.slack = result.slack + 2e-5 * abs(y[np.isfinite(y)]).max(initial=0)
     return in_format(draw, Case([x, *parameters], [result], options))
 

@@ -12,7 +12,7 @@
 
 namespace weft {
 
-/// `automatic` may use Winograd's method for constant float 3×3 weights. `direct` never does.
+/// `automatic` may use Winograd's method for constant float weights. `direct` never does.
 enum class ConvAlgorithm : std::uint8_t { automatic, direct };
 
 struct ConvOptions {
