@@ -17,14 +17,15 @@ add_library(platform.main OBJECT ../main.cpp)
 target_link_libraries(platform.main PUBLIC platform.options)
 set_property(SOURCE ../main.cpp PROPERTY COMPILE_OPTIONS -O0)
 
-# The graph tier is not optimised here, to save time.
 set(every_header "${CMAKE_CURRENT_BINARY_DIR}/every_header.cpp")
 file(CONFIGURE OUTPUT "${every_header}" CONTENT "#define WEFT_IMPLEMENTATION\n#include <platforms/every_header.hpp>\n")
-set_property(SOURCE "${every_header}" PROPERTY COMPILE_OPTIONS -O0 ${WEFT_LIBRARY_WARNINGS})
+set_property(SOURCE "${every_header}" PROPERTY COMPILE_OPTIONS ${WEFT_LIBRARY_WARNINGS})
 add_library(platform.graph_tier OBJECT "${every_header}")
 target_link_libraries(platform.graph_tier PRIVATE platform.options)
-if(MINGW)
+if(MINGW)  # Its object files cannot hold the names of all the functions of a debug build.
   target_compile_options(platform.graph_tier PRIVATE -Wa,-mbig-obj)
+else()
+  set_property(SOURCE "${every_header}" APPEND PROPERTY COMPILE_OPTIONS -O0)  # to save time
 endif()
 
 # A test that passes once its sources have compiled, as far as instantiating their templates.
