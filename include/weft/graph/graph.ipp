@@ -35,8 +35,8 @@ inline void bind_constant_attributes(const Graph& graph, GraphNode& node, const 
     if (source.result.rank() > 1) fail(node.op, name, " must be a number or a list, not ", source.result);
     if (source.op != "const") continue;
     node.attributes.set(name, attribute_from(node, name, *like, source.value));
-    node.late.erase(node.late.begin() + static_cast<Index>(place));
-    node.inputs.erase(node.inputs.begin() + static_cast<Index>(first + place));
+    node.late.erase(node.late.begin() + static_cast<std::ptrdiff_t>(place));
+    node.inputs.erase(node.inputs.begin() + static_cast<std::ptrdiff_t>(first + place));
   }
 }
 

@@ -86,7 +86,8 @@ inline std::pair<std::string_view, std::string_view> split_safetensors(std::stri
          safetensors_header_limit);
   }
   if (length > file.size()) fail(where, "truncated: the header needs ", length, " bytes, but ", file.size(), " remain");
-  return {file.substr(0, length), file.substr(length)};
+  const auto header_bytes = static_cast<std::size_t>(length);
+  return {file.substr(0, header_bytes), file.substr(header_bytes)};
 }
 
 /// Why weft cannot hold an entry, or nothing.

@@ -177,7 +177,9 @@ class ZipWriter {
   static std::size_t read(void* context, mz_uint64 offset, void* to, std::size_t count) {
     std::size_t copied = 0;
     for (const std::string_view part : std::span(static_cast<const std::string_view*>(context), 2)) {
-      if (offset < part.size()) copied += part.copy(static_cast<char*>(to) + copied, count - copied, offset);
+      if (offset < part.size()) {
+        copied += part.copy(static_cast<char*>(to) + copied, count - copied, static_cast<std::size_t>(offset));
+      }
       offset -= offset < part.size() ? offset : part.size();
     }
     return copied;

@@ -172,7 +172,7 @@ inline Value interpolated(const Attributes& attributes, const Axis& axis, Value 
       const bool is_left_out = excludes && static_cast<double>(positions.back()) != source;
       total += weights.emplace_back(is_left_out ? 0 : weight_at(std::abs(source - place) * squeeze, is_cubic, a));
     }
-    for (auto weight = weights.end() - 2 * reach; weight != weights.end(); ++weight) *weight /= total;
+    for (auto& weight : std::span(weights).last(static_cast<std::size_t>(2 * reach))) weight /= total;
   }
   const Value all_positions = x.builder().integers(positions).reshape({axis.output, 2 * reach});
   const Value all_weights = x.builder().reals(x.type(), weights).reshape({axis.output, 2 * reach});
@@ -232,7 +232,8 @@ inline ValueId expand(Graph& graph, const Attributes& attributes, std::span<cons
   std::erase_if(axes, [](const Axis& axis) { return axis.is_kept(); });
   if (axes.empty()) return x.id();
   // Shrinking first leaves less to do.
-  std::stable_sort(axes.begin(), axes.end(), [](const Axis& a, const Axis& b) { return a.scale < b.scale; });
+  std::sort(axes.begin(), axes.end(),
+            [](const Axis& a, const Axis& b) { return std::pair(a.scale, a.number) < std::pair(b.scale, b.number); });
 
   const bool is_nearest = attributes.text("mode") == "nearest";
   if (!is_nearest)
