@@ -7,6 +7,7 @@
 
 #include "weft/core/overlap.hpp"
 #include "weft/eval/dense.hpp"
+#include "weft/eval/dense_layers.hpp"
 #include "weft/eval/flat.hpp"
 #include "weft/eval/lower.hpp"
 #include "weft/eval/row_loop.hpp"
@@ -73,6 +74,9 @@ WEFT_INLINE void assign_final(Destination& destination, const E& e, [[maybe_unus
         if constexpr (!runs) listener->kernel(&e, &e, array_of(destination), false);
         return;
       }
+    }
+    if constexpr (runs) {
+      if (assign_layers(destination, e)) return;
     }
     assign_planned<value_t<Destination>, MayFuseRows>(array_of(destination), e, observer);
   }

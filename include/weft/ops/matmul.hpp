@@ -66,21 +66,6 @@ struct Matmul : MatmulRules {
     matmul<T>(target, a, b);
   }
 
-  static constexpr bool runs_dense = true;
-  template <class T, class A, class B>
-  WEFT_INLINE static bool run_dense(T* out, const auto& /*shape*/, const A& a, const B& b) {
-    if constexpr (rank_v<A> == 2 && rank_v<B> == 2 && std::same_as<value_t<A>, T> && std::same_as<value_t<B>, T> &&
-                  !Precompiled<T>) {
-      const Index rows = a.shape()[0], depth = b.shape()[0], cols = b.shape()[1];
-      const Grid<const T> right = {b.data(), cols, 1};
-      if (depth == 0 || !needs_no_blocks(rows, right, depth, cols)) return false;
-      multiply_unblocked(Finish<T>::storing(out, cols), {a.data(), depth, 1}, right, rows, depth, cols);
-      return true;
-    } else {
-      return false;
-    }
-  }
-
   template <Dims A, Dims B, class T>
     requires(A.size() <= 2 && B.size() <= 2)
   WEFT_INLINE static void run_small(T* out, const T* a, const T* b) {
