@@ -11,7 +11,7 @@ namespace {
 using namespace expect;
 
 std::filesystem::path empty_folder() {
-  const std::filesystem::path folder = u8"\u6570\u636e";  // in no Western code page
+  std::filesystem::path folder = u8"\u6570\u636e";  // in no Western code page
   std::filesystem::remove_all(folder);
   std::filesystem::create_directory(folder);
   return folder;
