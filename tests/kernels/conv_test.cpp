@@ -370,6 +370,26 @@ TEST_CASE("the kernels for square windows take any padding, width and channels")
   });
 }
 
+TEST_CASE("the depthwise kernel for images beyond the cache takes any padding, width and channels") {
+  for_each_seed(40, [](Random& random) {
+    using namespace weft::detail;
+    const auto axis = [&] { return Slide{random.between(3, 10), 3, 1, 1, random.between(0, 3), random.between(0, 3)}; };
+    const Problem<> problem(random, {{{axis(), axis()}, true}, random.between(1, 2), 1, 1, random.between(16, 40)});
+    INFO(problem.text());
+    Scratch scratch;
+    const Index channels = problem.sizes.groups;
+    const Array out = problem.out.array(), weights = problem.w.array();
+    auto* packed = scratch.take<float>(9 * padded_cols<float>(channels));
+    Filters(weights, channels).pack_panel_by_taps(packed, 0, channels);
+    const Target target = target_of<float>(out);
+    const Array pixels = dense_in_order<float>(scratch, problem.x.array(), natural_order(4));
+    const std::vector<float> bias = problem.bias.values();
+    tile_sweep<float, WeightedFold, 1>.run(output_in_order<float>(scratch, target, natural_order(4), bias.data()),
+                                           pixels, problem.sizes.window(), packed);
+    check_close(problem.out.take_results(), problem.plain(true), problem.tolerance());
+  });
+}
+
 TEST_CASE("windows that lie mostly in the padding go tap by tap") {
   for_each_seed(30, [](Random& random) {
     const auto axis = [&] {

@@ -129,11 +129,13 @@ TEST_CASE("pooling matches its twin in one to three dimensions") {
   });
 }
 
-TEST_CASE("the kernels for maxima at stride 2 take any padding, width, channels and epilogue") {
+TEST_CASE("the kernels for maxima of small squares take any padding, width, channels and epilogue") {
   for_each_seed(150, [](Random& random) {
+    const Index stride = random.among({1, 2, 2});
     const auto axis = [&](Index longest) {
       const Index taps = random.among({2, 3, 3});
-      return Slide{random.between(taps, longest), taps, 2, 1, random.between(0, taps - 2), random.between(0, taps - 1)};
+      return Slide{random.between(taps, longest), taps, stride, 1, random.between(0, taps - stride),
+                   random.between(0, taps - 1)};
     };
     const bool planes = random.one_in(2);
     const Sizes sizes = {{{axis(planes ? 6 : 20), axis(planes ? 100 : 14)}, false, random.one_in(2)},

@@ -24,9 +24,7 @@ void conv_depthwise(const Output<T>& output, const Array& input, const Filters& 
   const T* weights = packed_form<T>(scratch, filters.weights, "depthwise", 0, count,
                                     [&](T* form) { filters.pack_panel_by_taps(form, 0, filters.groups); });
   if constexpr (std::same_as<T, float>) {
-    for (const SquareSweep<T>& sweep : depthwise_sweeps<T>) {
-      if (sweep.suits(pixels, window)) return sweep.run(output, pixels, window, weights);
-    }
+    if (const auto* sweep = depthwise_sweep_for<T>(pixels, window)) return sweep->run(output, pixels, window, weights);
   }
   ChannelSweep<T, WeightedFold>{pixels, window, weights}.run(output);
 }

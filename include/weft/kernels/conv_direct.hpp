@@ -44,7 +44,7 @@ void conv_direct(const Output<T>& output, const Array& input, const Filters& fil
       for (Index pixel = 0; pixel < strip.pixels; pixel += strips.block_rows()) {
         const Index height = lesser(strips.block_rows(), strip.pixels - pixel);
         strips.point_at_pixels(rows, origin + group * filters.channels, pixel, height);
-        multiplier.multiply(rows, height, right, col, strip.first_row + pixel, group * cols + col);
+        multiplier.multiply(rows, height, right, col, strip.first_row + pixel, group * cols + col, job + 1 == end);
       }
     }
   });

@@ -29,7 +29,7 @@ class LineWinogradConv {
         line_size_(strips_.slab_shape().product() / strips_.slab_shape()[0]),
         band_size_((points * phases_.count + 1) * line_size_) {
     // Few enough bands for their transforms to stay in L2, and enough patches to pay for streaming the weights.
-    const Index wanted = greater(96 * 1024 / (band_size_ * Index{sizeof(T)}), ceil_div(4 * tile_rows, pixels_));
+    const Index wanted = greater(96 * 1024 / (band_size_ * Index{sizeof(T)}), ceil_div(8 * tile_rows, pixels_));
     bands_ = even_block(ceil_div(down_.output, phases_.outputs), wanted);
     strips_.set_lines(bands_ * phases_.outputs);
     // Over a sum of D terms, the square of the worst error is about 1.3e-13 D (outputs + 1) times that of a result

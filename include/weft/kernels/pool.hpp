@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <initializer_list>
 
 #include "weft/kernels/map.hpp"
 #include "weft/kernels/pool_halving.hpp"
@@ -24,8 +25,9 @@ WEFT_NOINLINE void pool(const Target& target, const Array& input, const Window& 
   const Array values = with_contiguous_rows<T>(scratch, input.permute(order));
   const Output<T> output = output_in_order<T>(scratch, target, order);
   if constexpr (std::same_as<T, float> && std::same_as<Fold, MaxFold>) {
-    constexpr SquareSweep<T> tiles = tile_sweep<T, Fold, 2>;
-    if (!planes && tiles.suits(values, window)) return tiles.run(output, values, window, nullptr);
+    for (const SquareSweep<T>& sweep : {tile_sweep<T, Fold, 1>, tile_sweep<T, Fold, 2>}) {
+      if (!planes && sweep.suits(values, window)) return sweep.run(output, values, window, nullptr);
+    }
     if (planes && suits_halving_pool(window)) return halving_max_pool(output, values, window);
   }
   if constexpr (has_planes) {

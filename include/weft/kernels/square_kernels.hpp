@@ -124,7 +124,7 @@ void fold_in_tiles(const SquareJob<T>& job) {
   }
 }
 
-/// For larger windows, where arithmetic sets the pace. One vector of channels rolls along the lines, and each column of
+/// For where arithmetic sets the pace. One vector of channels rolls along the lines, and each column of
 /// the input goes into every output that it reaches. With `Shared`, one vector of weights and bias serves all channels.
 template <class T, Index Taps, Index Stride, Index Lines, bool Shared = false>
 void convolve_rolling(const SquareJob<T>& job) {

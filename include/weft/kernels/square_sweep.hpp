@@ -1,6 +1,8 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
+#include <iterator>
 #include <limits>
 
 #include "weft/core/parallel.hpp"
@@ -99,12 +101,21 @@ inline constexpr SquareSweep<T> tile_sweep = {fold_in_tiles<T, Fold, Stride>, 3,
                                               Fold::template identity<T>};
 
 /// A second line shares most of the loads, where there are registers for its sums.
-template <class T, Index Taps, Index Stride, Index Lines = simd::register_count >= 32 ? 2 : 1>
+template <class T, Index Taps, Index Stride, Index Lines = Taps == 3 || simd::register_count >= 32 ? 2 : 1>
 inline constexpr SquareSweep<T> rolling_sweep = {convolve_rolling<T, Taps, Stride, Lines>, Taps, Stride, Lines, 0};
 
+/// Null unless there is a kernel for this depthwise convolution.
 template <class T>
-inline constexpr SquareSweep<T> depthwise_sweeps[] = {tile_sweep<T, WeightedFold, 1>, tile_sweep<T, WeightedFold, 2>,
-                                                      rolling_sweep<T, 5, 1>, rolling_sweep<T, 5, 2>,
-                                                      rolling_sweep<T, 7, 1>};
+const SquareSweep<T>* depthwise_sweep_for(const Array& input, const Window& window) {
+  static constexpr SquareSweep<T> sweeps[] = {tile_sweep<T, WeightedFold, 1>, rolling_sweep<T, 3, 1>,
+                                              rolling_sweep<T, 3, 2>,         rolling_sweep<T, 5, 1>,
+                                              rolling_sweep<T, 5, 2>,         rolling_sweep<T, 7, 1>};
+  // Rolling steps from pixel to pixel, which the processor does not fetch ahead if those are long and beyond L2.
+  const bool streams = input.count() * Index{sizeof(T)} > 512 * 1024 && input.shape().back() * Index{sizeof(T)} > 256;
+  for (std::size_t at = streams ? 0 : 1; at < std::size(sweeps); ++at) {
+    if (sweeps[at].suits(input, window)) return &sweeps[at];
+  }
+  return nullptr;
+}
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -131,7 +131,7 @@ class TapProducts {
     constexpr std::uintptr_t share = 9 * sizeof(P) / side;
     const float* taps = job.taps;
     auto ahead = reinterpret_cast<std::uintptr_t>(taps + 9 * n * job.channels) +
-                 Row * share * static_cast<std::uintptr_t>(job.channels);
+                 static_cast<std::uintptr_t>(Row * job.channels) * share;
     for (Index first = 0; first < job.channels; first += n) {
       const float* input = job.inputs + first * channel_step + Row * side * point_step;
       for (const float* end = input + n; input != end; ++input, taps += 9 * n, ahead += share) {
