@@ -310,6 +310,44 @@ TEST_CASE("epilogues fuse, and an NCHW network moves no data to be channels-last
   CHECK(floats_of(run({{"image", image}})[0]) == floats_of(weft::evaluate(graph, {&input, 1})[0]));
 }
 
+TEST_CASE("a large batch passes through a chain of convolutions a few images at a time") {
+  constexpr Index images = 5, side = 96;
+  Graph graph;
+  const auto convolve = [&](ValueId x, Index channels, unsigned seed) {
+    return graph.add("conv", {x, graph.add_constant(small_integers({24, channels, 1, 1}, seed))});
+  };
+  const ValueId image = graph.add_input("image", {DType::float32, {images, 1, side, side}});
+  const ValueId stem = graph.add("relu", {convolve(image, 1, 1)});
+  const ValueId pooled = graph.add("max_pool", {stem}, {{"window", Integers{4}}});
+  const ValueId block = graph.add("add", {convolve(pooled, 24, 2), pooled});
+  // A view that mixes the images ends the chain, and `block` outlives it.
+  const ValueId mixed = graph.add(
+      "slice", {block}, {{"starts", Integers{-1}}, {"stops", Integers{-images - 1}}, {"steps", Integers{-1}}});
+  graph.add_output("pooled", pooled);
+  graph.add_output("y", graph.add("add", {convolve(mixed, 24, 3), block}));
+  const Executor run(graph);
+  const AnyConstant input = small_integers({images, 1, side, side}, 5);
+  const Steps steps = steps_of(run, {{"image", input}});
+  CHECK(std::count(steps.begin(), steps.end(), "max_pool") == 3);
+  CHECK(run.arena_bytes({{"image", input}}) < sizeof(float) * images * 24 * side * side);
+  const auto results = run({{"image", input}});
+  const auto expected = weft::evaluate(graph, {&input, 1});
+  CHECK(floats_of(results[0]) == floats_of(expected[0]));
+  CHECK(floats_of(results[1]) == floats_of(expected[1]));
+}
+
+TEST_CASE("a scale and a shift for each channel fold into the convolution before them") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::float32, {1, 2, 3, 3}});
+  const ValueId features = graph.add("conv", {x, graph.add_constant(small_integers({4, 2, 1, 1}, 1))});
+  const ValueId scaled = graph.add("multiply", {features, graph.add_constant(small_integers({4, 1, 1}, 2))});
+  graph.add_output("y", graph.add("add", {scaled, graph.add_constant(small_integers({4, 1, 1}, 3))}));
+  const Executor run(graph);
+  const AnyConstant input = small_integers({1, 2, 3, 3}, 4);
+  CHECK(steps_of(run, {{"x", input}}) == Steps{"conv"});
+  CHECK(floats_of(run({{"x", input}})[0]) == floats_of(weft::evaluate(graph, {&input, 1})[0]));
+}
+
 TEST_CASE("a chain is one step, a shared value is computed once, and a broadcast one at its own shape") {
   Graph graph;
   const ValueId x = graph.add_input("x", {DType::float32, {2, 2}});

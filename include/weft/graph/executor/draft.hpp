@@ -34,6 +34,9 @@ struct Pending {
   std::vector<Place> operands;
   /// The operands in [first, last) are read only at the element that is being written.
   std::size_t first_in_step = 0, last_in_step = 0;
+  std::size_t kernel_operands = 0;  ///< they come first
+  /// Whether it may run on parts of a batch, as far as its operators go.
+  bool keeps_images_apart = false;
 };
 
 }  // namespace weft::detail::planning

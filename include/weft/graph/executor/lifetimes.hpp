@@ -38,7 +38,7 @@ inline std::size_t lay_out_arena(std::span<const Pending> stages, std::span<Stor
   for (std::size_t stage = 0; stage < stages.size(); ++stage) {
     const Pending& pending = stages[stage];
     Storage& result = storages[pending.result.storage];
-    if (result.block == Storage::arena) {
+    if (result.block == Storage::arena && !result.is_held) {  // a batch may be written in parts
       Storage* overwritten = overwritten_by(pending, stage, storages);
       if (overwritten != nullptr) overwritten->is_held = false;
       result.offset = overwritten != nullptr ? overwritten->offset : arena.take(whole_lines(result.bytes));

@@ -9,6 +9,7 @@
 #include "weft/graph/executor/lifetimes.hpp"
 #include "weft/graph/executor/memory_order.hpp"
 #include "weft/graph/executor/plan.hpp"
+#include "weft/graph/executor/sub_batches.hpp"
 
 namespace weft::detail {
 namespace planning {
@@ -37,6 +38,7 @@ class Planner {
       }
     }
     for (const Port& output : graph_.outputs()) place_output(output);
+    pending_ = SubBatches(storages_).split(std::move(pending_));
     plan_.arena_bytes = lay_out_arena(pending_, storages_);
     for (Pending& pending : pending_) finish(std::move(pending));
     for (Storage& storage : storages_) {
@@ -86,10 +88,12 @@ class Planner {
   void add_group(ValueId last, const Fused& group) {
     StepDescription description;
     Pending pending;
+    pending.keeps_images_apart = group.kernel == no_value || keeps_images_apart(graph_[group.kernel]);
     const auto note = [&](const GraphNode& node) {
       pending.stage.operators += (pending.stage.operators.empty() ? "" : " + ") + node.op;
       if (pending.stage.name.empty()) pending.stage.name = node.name;
       if (operation_named(node.op).may_fail) safe_from_ = pending_.size() + 1;
+      if (operation_named(node.op).may_fail || has_side_effects_when_run(node)) pending.keeps_images_apart = false;
     };
 
     // The program's slots: its inputs, and then its nodes.
@@ -106,6 +110,7 @@ class Planner {
       places_[group.kernel].type = kernel.result.type;
       kernel_works_in_place = operation_named(kernel.op).works_in_place;
     }
+    pending.kernel_operands = pending.operands.size();
     pending.first_in_step = kernel_works_in_place ? 0 : pending.operands.size();
     const auto slot_of = [&](ValueId id) {
       return static_cast<std::size_t>(std::find(slots.begin(), slots.end(), id) - slots.begin());

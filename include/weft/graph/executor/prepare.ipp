@@ -40,6 +40,7 @@ Graph prepare_model(Graph graph) {
   passes::recognize_batch_norm(graph);
   passes::fold_constants(graph, {.keep_views = true});
   passes::fold_batch_norm(graph);
+  passes::fold_scale_and_shift(graph);
   passes::remove_duplicates(graph);
   passes::simplify_signs(graph);
   preparation::cast_weights(graph);
