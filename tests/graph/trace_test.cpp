@@ -198,6 +198,7 @@ TEST_CASE("only the static extents of a Traced can be read") {
     const auto [rows, cols] = y.shape();
     CHECK(rows * cols == y.size());
     CHECK(x.shape()[1] == 3);
+    CHECK(x.shape()[-1] == x.shape()[x.rank() - 1]);
     CHECK(!x.shape().is_static(0));
     CHECK_THROWS_WITH(x.shape()[0], Contains("is dynamic"));
     CHECK_THROWS_WITH(x.size(), Contains("is dynamic"));

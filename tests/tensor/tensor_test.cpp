@@ -27,6 +27,17 @@ TEST_CASE("braces are always values") {
   CHECK(values_of(Tensor<float, 0>{2.5F}) == shaped({}, {2.5}));
 }
 
+TEST_CASE("a negative axis of a shape counts from the end") {
+  const auto x = zeros({2, 3, 4});
+  CHECK((x.shape()[-1] == 4 && x.shape()[Index{-3}] == 2 && x.shape()[1] == 3 && (x + 1).shape()[-2] == 3));
+  Shape<3> shape = x.shape();
+  shape[-1] = 5;
+  Dims dims = shape;
+  dims[-2] = 6;
+  CHECK(dims == Dims{2, 6, 5});
+  static_assert(extents_v<Shaped<float, 2, 3>>[-1] == 3);
+}
+
 TEST_CASE("a new tensor is zeros, with every dynamic extent 0") {
   CHECK(values_of(Tensor<float, 2>()) == shaped({0, 0}, {}));
   CHECK(values_of(Shaped<float, dyn, 3>()) == shaped({0, 3}, {}));

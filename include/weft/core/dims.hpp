@@ -24,7 +24,19 @@ inline constexpr std::size_t max_rank = 8;
 
 /// A std::array that is weft's own, so that lookup finds its `<<`.
 template <std::size_t Rank>
-struct Shape : std::array<Index, Rank> {};
+struct Shape : std::array<Index, Rank> {
+  using std::array<Index, Rank>::operator[];
+
+  /// A negative axis counts from the end.
+  template <std::signed_integral I>
+  WEFT_INLINE constexpr Index& operator[](I axis) {
+    return (*this)[static_cast<std::size_t>(axis) + (axis < 0 ? Rank : 0)];
+  }
+  template <std::signed_integral I>
+  WEFT_INLINE constexpr const Index& operator[](I axis) const {
+    return (*this)[static_cast<std::size_t>(axis) + (axis < 0 ? Rank : 0)];
+  }
+};
 
 /// One number in a braced shape or list of axes. It takes any integer, where Index would be a narrowing error.
 struct Extent {
@@ -73,6 +85,15 @@ struct Dims {
   WEFT_INLINE constexpr std::size_t size() const { return rank; }
   WEFT_INLINE constexpr Index& operator[](std::size_t axis) { return values[axis]; }
   WEFT_INLINE constexpr Index operator[](std::size_t axis) const { return values[axis]; }
+  /// A negative axis counts from the end.
+  template <std::signed_integral I>
+  WEFT_INLINE constexpr Index& operator[](I axis) {
+    return values[static_cast<std::size_t>(axis) + (axis < 0 ? rank : 0)];
+  }
+  template <std::signed_integral I>
+  WEFT_INLINE constexpr Index operator[](I axis) const {
+    return values[static_cast<std::size_t>(axis) + (axis < 0 ? rank : 0)];
+  }
   WEFT_INLINE constexpr const Index* begin() const { return values; }
   WEFT_INLINE constexpr const Index* end() const { return values + rank; }
   /// The last number, or the one `skip` places before it.

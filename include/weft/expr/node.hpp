@@ -155,7 +155,8 @@ struct Node {
   Node& operator=(const Node&) = delete;
   template <Operand E>
   void operator=(const E& /*value*/) const {  // NOLINT(misc-unconventional-assign-operator)
-    static_assert(detail::never<E>, "weft: an expression cannot be written; assign to a tensor or a slice");
+    static_assert(detail::never<E>,
+                  "weft: an expression cannot be written; assign to a slice or a tensor, which weft::eval(e) gives");
   }
 
   static constexpr std::size_t rank() { return extents.size(); }

@@ -29,12 +29,12 @@ template <std::size_t Rank>
 struct TracedShape : Shape<Rank> {
   bool is_static(Extent axis) const { return Dims(*this)[detail::checked_axis("shape", axis, Rank)] != dyn; }
 
-  Index operator[](std::size_t axis) const {
+  Index operator[](Extent axis) const {
     if (!is_static(axis)) {
-      detail::fail("trace", "axis ", axis, " of shape ", Dims(*this),
+      detail::fail("trace", "axis ", axis.value, " of shape ", Dims(*this),
                    " is dynamic, so its extent cannot be read; declare it static, or give reshape a -1");
     }
-    return Dims(*this)[axis];
+    return Dims(*this)[axis.value];
   }
   Index at(std::size_t axis) const { return (*this)[axis]; }
   Index front() const { return (*this)[0]; }
