@@ -46,6 +46,25 @@ TEST_CASE_TEMPLATE("from_eigen views whatever has strides", M, Eigen::MatrixXf, 
   CHECK(m(3, 3) == -1);
 }
 
+TEST_CASE_TEMPLATE("from_eigen views stepped rows and columns, whose strides Eigen misreports", M, Eigen::MatrixXf,
+                   RowMatrix) {
+  M m(4, 5);
+  for (int at = 0; at < 20; ++at) m.data()[at] = static_cast<float>(at);
+  const auto check = [](const auto& part) { CHECK(expect::values_of(weft::from_eigen(part)) == read_eigen(part)); };
+  const auto rows = Eigen::seq(1, 3, 2);
+  const auto cols = Eigen::seq(4, 0, -2);
+  check(m(rows, cols));
+  check(m(1, cols));
+  check(std::as_const(m)(rows, 2));
+  check(std::as_const(m)(1, cols).transpose());
+  check(m(1, cols)(Eigen::seq(2, 0, -2)));
+
+  weft::from_eigen(m(1, cols))(1) = -1;
+  weft::from_eigen(m(rows, 4))(1) = -2;
+  CHECK(m(1, 2) == -1);
+  CHECK(m(3, 4) == -2);
+}
+
 TEST_CASE("from_eigen keeps constness and static extents") {
   static_assert(GivesWritableView<Eigen::ArrayXXf&> && !GivesWritableView<const Eigen::ArrayXXf&>);
   static_assert(GivesWritableView<Eigen::Map<RowMatrix>> && !GivesWritableView<Eigen::Map<const RowMatrix>>);

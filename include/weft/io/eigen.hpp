@@ -26,10 +26,24 @@ inline constexpr Dims eigen_extents =
     M::IsVectorAtCompileTime != 0 ? Dims{Index{M::SizeAtCompileTime}}
                                   : Dims{Index{M::RowsAtCompileTime}, Index{M::ColsAtCompileTime}};
 
+/// Where the elements lie, from `m.data()`.
 template <class M>
 Layout eigen_layout(const M& m) {
-  if constexpr (M::IsVectorAtCompileTime != 0) return Layout::unchecked({m.size()}, {m.innerStride()});
-  return Layout::unchecked({m.rows(), m.cols()}, {m.rowStride(), m.colStride()});
+  Layout layout = Layout::unchecked({m.rows(), m.cols()}, {m.rowStride(), m.colStride()});
+  // Eigen 5.0 reports wrong strides for a stepped row such as `m(1, seq(0, 5, 2))`, so addresses have the last word.
+  if constexpr (std::is_lvalue_reference_v<decltype(m.coeff(0, 0))>) {
+    if (m.size() > 0) {
+      const auto* first = &m.coeff(0, 0);
+      layout.offset = first - m.data();
+      if (m.rows() > 1) layout.strides[0] = &m.coeff(1, 0) - first;
+      if (m.cols() > 1) layout.strides[1] = &m.coeff(0, 1) - first;
+    }
+  }
+  if constexpr (M::IsVectorAtCompileTime != 0) {
+    layout.shape = {m.size()};
+    layout.strides = {layout.strides[M::ColsAtCompileTime == 1 ? 0 : 1]};
+  }
+  return layout;
 }
 
 template <class M>
@@ -122,11 +136,8 @@ auto from_eigen(E&& m) {
     return Invalid{};
   } else {
     const Layout layout = detail::eigen_layout(m);
-    if constexpr ((M::Flags & Eigen::LvalueBit) != 0) {
-      return detail::borrow<detail::eigen_extents<M>>(m.data(), layout.shape, layout.strides);
-    } else {
-      return detail::borrow<detail::eigen_extents<M>>(std::as_const(m).data(), layout.shape, layout.strides);
-    }
+    std::conditional_t<(M::Flags & Eigen::LvalueBit) != 0, E&, const M&> source = m;
+    return detail::borrow<detail::eigen_extents<M>>(source.data() + layout.offset, layout.shape, layout.strides);
   }
 }
 
