@@ -1,5 +1,3 @@
-#include <sys/wait.h>
-#include <unistd.h>
 #include <algorithm>
 #include <atomic>
 #include <thread>
@@ -99,16 +97,3 @@ TEST_CASE("an exception in a task reaches the caller") {
 }
 
 TEST_CASE("a pool needs a thread") { CHECK_FAILS("at least 1 thread", set_parallel_for(on_new_threads, 0)); }
-
-TEST_CASE("a forked child computes without its parent's threads") {
-  REQUIRE(squares_ones());
-  const pid_t child = ::fork();
-  REQUIRE(child >= 0);
-  if (child == 0) {
-    ::alarm(60);  // turns a hang into a failure
-    ::_exit(thread_count() == 1 && squares_ones() ? 0 : 1);
-  }
-  int status = -1;
-  ::waitpid(child, &status, 0);
-  CHECK(status == 0);
-}

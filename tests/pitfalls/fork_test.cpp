@@ -19,7 +19,7 @@ bool child_squares_ones() {
   const pid_t child = ::fork();
   if (child == 0) {
     ::alarm(60);  // turns a hang into a failure
-    ::_exit(squares_ones() ? 0 : 1);
+    ::_exit(weft::thread_count() == 1 && squares_ones() ? 0 : 1);
   }
   int status = -1;
   return child > 0 && ::waitpid(child, &status, 0) == child && status == 0;
