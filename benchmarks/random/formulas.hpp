@@ -101,7 +101,13 @@ using Copies = List<Copy>;
 // Calls `visit<F, T>()` for each formula F of the lists and each of its types T.
 template <class... Lists, class Visit>
 void for_each_formula(const Visit& visit) {
+#ifdef __clang_analyzer__  // one type shows clang-tidy all the code
+  const auto each_type = [&]<class F, class T, class... More>(F, List<T, More...>) {
+    visit.template operator()<F, T>();
+  };
+#else
   const auto each_type = [&]<class F, class... T>(F, List<T...>) { (visit.template operator()<F, T>(), ...); };
+#endif
   const auto each_formula = [&]<class... F>(List<F...>) { (each_type(F{}, typename F::Types{}), ...); };
   (each_formula(Lists{}), ...);
 }

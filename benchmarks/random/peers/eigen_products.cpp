@@ -45,9 +45,11 @@ void offer_product(const Work& work, Candidates& candidates) {
 
 const Offer eigen_products([](Work& work, Candidates& candidates) {
   offer_product<float, false>(work, candidates);
-  offer_product<double, false>(work, candidates);
   offer_product<float, true>(work, candidates);
+#ifndef __clang_analyzer__  // one type shows clang-tidy all the code
+  offer_product<double, false>(work, candidates);
   offer_product<double, true>(work, candidates);
+#endif
 });
 
 }  // namespace

@@ -6,23 +6,25 @@
 
 namespace bench::random {
 
+template <class L, bool Repeated, class T>
+auto row_or_value(const T* first, Index length) {
+  if constexpr (Repeated) {
+    return L::repeated(*first, length);
+  } else {
+    return L::row(first, length);
+  }
+}
+
 // Bit k of `Repeated` says that operand k + 1 is one value in each row.
 template <class L, class F, class T, int Repeated>
 [[gnu::flatten]] void run_rows(const Nest& nest, std::int64_t times) {
   repeat(times, &nest, [&] {
     const Nest n = nest;
     n.for_each_row([&](Index i, Index j) {
-      const auto operand = [&]<std::size_t Place>() {
-        const T* first = n.row<const T>(Place < F::arity ? Place + 1 : 1, i, j);
-        if constexpr ((Repeated * 2 >> Place & 1) != 0) {
-          return L::repeated(*first, n.length());
-        } else {
-          return L::row(first, n.length());
-        }
-      };
-      const auto a = operand.template operator()<0>();
-      const auto b = operand.template operator()<1>();
-      const auto c = operand.template operator()<2>();
+      const auto first = [&](std::size_t place) { return n.row<const T>(place < F::arity ? place + 1 : 1, i, j); };
+      const auto a = L::row(first(0), n.length());
+      const auto b = row_or_value<L, (Repeated & 1) != 0>(first(1), n.length());
+      const auto c = row_or_value<L, (Repeated & 2) != 0>(first(2), n.length());
       L::assign(n.row<typename F::template Result<T>>(0, i, j), n.length(), F::template of<L, T>(a, b, c));
     });
   });
