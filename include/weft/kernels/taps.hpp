@@ -90,8 +90,9 @@ WEFT_NOINLINE simd::Pack<T> fold_unusual(const T* data, Index origin, TapList<T>
   if (list.count > long_window) {
     const TapList<T> front = {list.taps, list.count / 2, list.weights};
     const TapList<T> back = {list.taps + front.count, list.count - front.count, list.weights};
-    return Fold{}(fold_unusual<Fold, Along>(data, origin, front, first_lane, count),
-                  fold_unusual<Fold, Along>(data, origin, back, first_lane, count));
+    // Without the barrier clang 19 makes a loop of this, and for the maximum of integers crashes.
+    return simd::barrier(Fold{}(fold_unusual<Fold, Along>(data, origin, front, first_lane, count),
+                                fold_unusual<Fold, Along>(data, origin, back, first_lane, count)));
   }
   simd::Pack<T> total[1][1];
   fold_taps<Fold, Along>(total, data, origin, 0, list, first_lane, count);
