@@ -159,8 +159,9 @@ std::vector<float> on_line(Slide axis, const std::vector<float>& x, const std::v
   return problem.plain(false);
 }
 
+template <std::size_t Rank = 4>
 WinogradForm chosen_form(const Problem<>& problem) {
-  const auto constant = weft::constant(problem.w.view<4>());
+  const auto constant = weft::constant(problem.w.view<Rank>());
   const weft::detail::Array weights = weft::detail::array_of(constant);
   return weft::detail::winograd_form({weights, 1}, problem.sizes.window(), problem.sizes.images);
 }
@@ -423,6 +424,24 @@ TEST_CASE("Winograd stays within its bound on a large offset under zero-sum filt
   }
 }
 
+TEST_CASE("Winograd along lines stays within its bound where long runs of one sign cancel") {
+  for_each_seed(3, [](Random& random) {
+    constexpr Index channels = 192, filters = 16, taps = 3;
+    const Sizes sizes = {{{{281, taps, 2}}, true}, 1, channels, filters};
+    auto problem = std::make_unique<Problem<>>(random, sizes);
+    while (problem->x.is_broadcast() || problem->w.is_broadcast()) problem = std::make_unique<Problem<>>(random, sizes);
+    // Whole numbers keep a direct sum exact. The channels share a signal, and each filter subtracts half of them.
+    for (Index at = 0, shared = 0; at < problem->x.size(); ++at) {
+      if (at % channels == 0) shared = random.between(-1000, 1000);
+      problem->x[at] = static_cast<float>(shared + random.between(-500, 500));
+    }
+    for (Index at = 0; at < problem->w.size(); ++at) {
+      problem->w[at] = static_cast<float>((at / taps % channels < channels / 2 ? 8 : -8) + random.between(-2, 2));
+    }
+    check_within_tiles(*problem, WinogradForm::lines);
+  });
+}
+
 TEST_CASE("Winograd stays within its bound beside one huge pixel") {
   check_winograd(6, [](Random& random, const Problem<>& problem) {
     problem.x[random.between(0, problem.x.size() - 1)] = random.among({1e4F, -1e9F, 1e30F});
@@ -466,6 +485,11 @@ TEST_CASE("a wide strided window takes Winograd's method along its lines, with a
     REQUIRE(chosen_form(Problem<>(random, sizes)) == WinogradForm::lines);
     check_epilogue(random, sizes);
   });
+}
+
+TEST_CASE("framing one channel of audio stays direct") {
+  Random random(3);
+  CHECK(chosen_form<3>(Problem<>(random, {{{{16000, 256, 128}}, true}, 1, 1, 258})) == WinogradForm::none);
 }
 
 TEST_CASE("the direct algorithm rules Winograd out") {

@@ -66,7 +66,9 @@ inline WinogradForm winograd_form(const Filters& filters, const Window& window, 
   if (phases.outputs >= 2 && 2 * cols > n) {
     constexpr Index points = WinogradLine::points;
     const Index bands = ceil_div(down.output, phases.outputs), patches = bands * (window.outputs() / down.output);
-    const Index depth = ceil_div(phases.products() * channels * (filters.taps / down.taps), points);
+    // On one axis each phase is a segment, which costs one more step. The direct method joins all taps into one.
+    const Index steps = channels * (filters.taps / down.taps) + (window.rank == 1 ? 1 : 0);
+    const Index depth = ceil_div(phases.products() * steps, points);
     Index line = channels;
     for (std::size_t axis = 1; axis < window.rank; ++axis) line *= window.axes[axis].reach(window.axes[axis].output);
     const Index vectors =

@@ -4,6 +4,7 @@
 
 #include "weft/kernels/conv_weights.hpp"
 #include "weft/kernels/window.hpp"
+#include "weft/kernels/winograd_products.hpp"
 #include "weft/kernels/winograd_transforms.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
@@ -77,8 +78,27 @@ class LineWeights {
     measure(to, taps, cols);
   }
 
+  /// Long runs of one sign make partial sums, and their rounding errors, larger than a filter's norm suggests, if the
+  /// input is alike along the run. This is the norm that would explain them, for the worst filter in each lane.
+  P norm_of_partial_sums(const T* taps, Index cols) const {
+    // Random signs give half of the norm on average. With a margin of 4, errors still reach twice the bound.
+    constexpr Index margin = 2;
+    const Index depth = phases_.count * depth_;
+    P greatest{};
+    for (Index col = 0; col < cols; col += n) {
+      P sum{}, squares{};
+      for (Index row = 0; row < taps_ * depth_; ++row) {
+        sum = (row % depth % longest_winograd_sum == 0 ? P{} : sum) + simd::load(taps + row * cols + col);
+        squares = simd::mul_add(sum, sum, squares);
+      }
+      greatest = simd::maximum(greatest, squares);
+    }
+    return greatest / simd::splat(static_cast<T>(margin * lesser(depth, longest_winograd_sum)));
+  }
+
   /// Squares that underflow count as the least normal number, so that no energy is ever too low.
   void measure(T* energies, T* taps, Index cols) const {
+    P greatest = norm_of_partial_sums(taps, cols);
     P norms[tile_vectors] = {};
     for (Index at = 0; at < depth_ * cols; at += n) {
       P energy = simd::splat((std::numeric_limits<T>::min)());
@@ -89,7 +109,6 @@ class LineWeights {
       simd::store(taps + at, energy);
       norms[at % cols / n] = norms[at % cols / n] + energy;
     }
-    P greatest{};
     for (const P& norm : norms) greatest = simd::maximum(greatest, norm);
     const T scale =
         simd::fold_lanes(greatest, [](auto a, auto b) { return simd::maximum(a, b); }) / static_cast<T>(cols);
