@@ -42,6 +42,14 @@ void check_repeatable(const char* what, const Compute& compute) {
   for (const int threads : {2, 3, 7}) CHECK(same_bits(on_threads(threads), expected));
 }
 
+/// A formula that is worth threads even on a few elements.
+struct CostlyNegate : detail::Elementwise {
+  static constexpr std::string_view name = "costly_negate";
+  static constexpr int cost = 4000;
+  auto operator()(auto x) const { return -x; }
+  bool operator==(const CostlyNegate&) const = default;
+};
+
 bool squares_ones() {
   const Tensor<float, 2> a = ones({256, 256});
   const Tensor<float, 2> square = matmul(a, a);
@@ -97,3 +105,12 @@ TEST_CASE("an exception in a task reaches the caller") {
 }
 
 TEST_CASE("a pool needs a thread") { CHECK_FAILS("at least 1 thread", set_parallel_for(on_new_threads, 0)); }
+
+TEST_CASE("a small sum of a costly formula has the same bits on any number of threads") {
+  const Tensor<float, 2> x = randn({8, 128}, 1);
+  const auto on_threads = [&](int threads) {
+    const InstalledPool pool(threads);
+    return eval(sum(detail::make_node(CostlyNegate{}, x), 1));
+  };
+  CHECK(same_bits(on_threads(1), on_threads(2)));
+}

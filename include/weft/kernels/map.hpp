@@ -40,7 +40,8 @@ WEFT_NOINLINE inline bool needs_blocks(const Box& sizes, std::span<const Walk> w
   for (const Walk& walk : walks) {
     if (is_transposed(walk.steps.planes, sizes.planes, walk.steps.cols, sizes.cols)) return true;
   }
-  return sizes.count() > block_elements || wants_threads(sizes.count(), cycles);
+  // The thread count must not decide: a reduction adds in another order if its operand is not computed first.
+  return sizes.count() > block_elements || static_cast<double>(sizes.count()) * cycles >= 2 * cycles_worth_a_thread;
 }
 
 /// Whether a job is one box as it stands, with no need to order its axes or to cut it.
