@@ -144,6 +144,20 @@ TEST_CASE("fold_scale_and_shift folds arithmetic on each channel, and no other")
   CHECK(operators_of(model.after(passes::fold_scale_and_shift, rounding)) == "conv add");
 }
 
+TEST_CASE("fold_scale_and_shift leaves a scale that would make the weights underflow") {
+  const auto is_left = [](DType type, double weight, double scale) {
+    Model model;
+    const ValueId weights = model.add_constant(constant_of({weight}, {1, 1, 1}, type));
+    const ValueId y = model.add("conv", {model.input({1, 1, 1}, type), weights});
+    model.output(model.add("multiply", {y, model.add_constant(constant_of({scale}, {1}, type))}));
+    return model.is_left_by(passes::fold_scale_and_shift);
+  };
+  CHECK(is_left(DType::float16, 1e-3, 1e-4));
+  CHECK(is_left(DType::float32, 1e-20, 1e-30));
+  CHECK(!is_left(DType::float16, 1, 1e-3));
+  CHECK(!is_left(DType::float32, 1e-3, 1e-30));
+}
+
 TEST_CASE("decompose replaces each of its four forms") {
   for (const bool channels_last : {false, true}) {
     CAPTURE(channels_last);

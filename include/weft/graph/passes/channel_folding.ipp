@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <unordered_map>
 #include <utility>
@@ -17,6 +18,14 @@ namespace channel_folding {
 
 inline bool all_finite(const Reals& values) {
   return std::all_of(values.begin(), values.end(), [](double value) { return std::isfinite(value); });
+}
+
+/// Whether none has overflowed, and the largest is not subnormal, where it would have lost digits.
+inline bool are_in_range(const Reals& weights, DType type) {
+  double least_normal = type == DType::float64 ? std::numeric_limits<double>::min() : 0x1p-126;
+  if (type == DType::float16) least_normal = 0x1p-14;
+  const auto is_normal = [=](double weight) { return std::abs(weight) >= least_normal; };
+  return all_finite(weights) && std::any_of(weights.begin(), weights.end(), is_normal);
 }
 
 /// Nothing unless it is a producer with constant floating weights and bias.
@@ -41,7 +50,7 @@ struct Folded {
   AnyConstant bias;
 };
 
-/// Nothing if a weight or a bias would overflow.
+/// Nothing if a weight or a bias would overflow, or all weights would underflow.
 inline std::optional<Folded> fold(const Graph& graph, ValueId producer, const ChannelMap& map) {
   const GraphNode& node = graph[producer];
   const DType type = node.result.type;
@@ -65,10 +74,10 @@ inline std::optional<Folded> fold(const Graph& graph, ValueId producer, const Ch
     const DType real = computed_in(type);
     weights = compute("multiply", {converted(weights, real), constant_of(map.scale, real, scale_shape)});
     weights = reshaped(converted(weights, type), shape);
-    // Reading the weights again is worth it only where a sane model could overflow.
-    const auto is_huge = [](double scale) { return !(std::abs(scale) < 0x1p32); };
-    const bool may_overflow = type == DType::float16 || std::any_of(map.scale.begin(), map.scale.end(), is_huge);
-    if (may_overflow && !all_finite(reals_of(weights))) return std::nullopt;
+    // Reading the weights again is worth it only where a sane model could leave the range.
+    const auto is_extreme = [](double scale) { return scale != 0 && std::abs(std::ilogb(scale)) >= 32; };
+    const bool may_leave = type == DType::float16 || std::any_of(map.scale.begin(), map.scale.end(), is_extreme);
+    if (may_leave && !are_in_range(reals_of(weights), type)) return std::nullopt;
   }
   AnyConstant bias = constant_of(map.shift, type, {channels});
   if (!all_finite(reals_of(bias))) return std::nullopt;
