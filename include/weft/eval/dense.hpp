@@ -59,7 +59,6 @@ WEFT_INLINE bool assign_dense(Destination& destination, const E& e) {
   if constexpr (requires { requires E::Operation::stages_operand; }) {
     const auto& x = slot<0>(e.operands);
     using X = std::remove_cvref_t<decltype(x)>;
-    if (has_side_effects<X>) return false;  // a kernel that declined would have them twice
     alignas(cache_line) value_t<X> room[most_staged_bytes / sizeof(value_t<X>)];
     const value_t<X>* elements = dense_operand<Runs>(x, out, count, room);
     return elements != nullptr &&

@@ -127,7 +127,7 @@ WEFT_INLINE void add_walks(const E& e, Walk*& next) {
 /// A small formula of at most three axes, at any strides, with no schedule. False if it does not apply.
 template <class Destination, class E, class T = value_t<Destination>>
 WEFT_INLINE bool assign_box(Destination& destination, const E& e) {
-  if constexpr (rank_v < Destination >> 3 || TakesAnyShape<E>) {
+  if constexpr (3 < rank_v<Destination> || TakesAnyShape<E>) {
     return false;
   } else {
     if (may_hoist<E>(destination.size())) return false;

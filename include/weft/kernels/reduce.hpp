@@ -188,7 +188,7 @@ class ReductionPlan {
       if (width_ * depth_ > room) depth_ = room / width_;
     } else if (kept * reduced * joined_ > stage_capacity) {
       // Rows that are interleaved in memory go together, so that each cache line is fetched once.
-      const bool interleaved = kept <= 8 && magnitude(loop_.row_step(loop_.tracks[1])) == 1;
+      const bool interleaved = kept <= 8 && !source_.inputs.empty() && magnitude(loop_.row_step(loop_.tracks[1])) == 1;
       depth_ = lesser(reduced, joined_ > 1 ? room / joined_ : room / (interleaved ? kept : 1) / 64 * 64);
       const Index fitting = lesser(room / (depth_ * joined_), 2048);
       width_ = lesser(kept, fitting > 64 ? fitting / 64 * 64 : fitting);
