@@ -158,6 +158,13 @@ TEST_CASE("fold_scale_and_shift leaves a scale that would make the weights under
   CHECK(!is_left(DType::float32, 1e-3, 1e-30));
 }
 
+TEST_CASE("fold_scale_and_shift leaves a shift that is there to round") {
+  Model model;
+  const ValueId y = model.add("conv", {model.input({1, 2, 4, 3}), model.constant({3, 2, 1, 1})});
+  model.output(model.add("subtract", {model.add("add", {y, model.number(12582912)}), model.number(12582912)}));
+  CHECK(model.is_left_by(passes::fold_scale_and_shift));
+}
+
 TEST_CASE("decompose replaces each of its four forms") {
   for (const bool channels_last : {false, true}) {
     CAPTURE(channels_last);

@@ -127,6 +127,9 @@ bool ChannelMap::follow_arithmetic(const Graph& graph, const GraphNode& node, Va
   const Reals numbers = reals_of(float_constant(graph, other));
   if (!channel_folding::all_finite(numbers)) return false;
   const bool shifts = node.op == "add" || node.op == "subtract";
+  // A shift that takes half of the digits away is meant to round, as in `(x + 12582912) - 12582912`.
+  const double coarse = is_short_float(node.result.type) ? 32 : 4096;
+  if (shifts && std::ranges::any_of(numbers, [&](double number) { return std::abs(number) >= coarse; })) return false;
   for (std::size_t channel = 0; channel < scale.size(); ++channel) {
     const double number = numbers[channel % numbers.size()];
     if (shifts) {
