@@ -73,8 +73,10 @@ template <class T>
 void halving_max_pool(const Output<T>& output, const Array& input, const Window& window) {
   const Dims planes = input.shape().part(0, 2);
   const Index lines = window.axes[0].output, cols = window.axes[1].output;
-  const Index batch = even_block(lines, greater(1, 4096 / cols)), batches = ceil_div(lines, batch);
-  const double cycles = product_cycles<T>(planes.product() * lines, cols, 24);
+  constexpr Index staged_results = 4096;    // which stay in L1 for an epilogue
+  constexpr Index like_multiply_adds = 24;  // for the loads, shuffles and comparisons of one result
+  const Index batch = even_block(lines, greater(1, staged_results / cols)), batches = ceil_div(lines, batch);
+  const double cycles = product_cycles<T>(planes.product() * lines, cols, like_multiply_adds);
   parallel_for(planes.product() * batches, cycles, [&](Index begin, Index end) {
     Scratch scratch;
     typename Output<T>::Writer writer(scratch, output, batch * cols);
