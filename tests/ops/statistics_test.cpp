@@ -106,6 +106,15 @@ TEST_CASE("cumsum down columns keeps small terms and infinities") {
   CHECK(totals(1000, 1) == infinity);
 }
 
+TEST_CASE("cumsum down a few columns gives what it does down many") {
+  const auto x = noise({50, 21}, 100);
+  const auto totals = weft::eval(weft::cumsum(x, 0));
+  for (const Index cols : {2, 3, 4}) {
+    const auto few = weft::eval(x(weft::whole, weft::range(0, cols)));
+    CHECK(weft::all(weft::cumsum(few, 0) == totals(weft::whole, weft::range(0, cols))).item());
+  }
+}
+
 TEST_CASE("short rows that are folded together keep their own results") {
   for (const Index length : lengths) {
     const auto x = small_integers({37, length}, 1);

@@ -30,6 +30,7 @@ struct RunningSums {
   }
 
   static void columns(T* out, const T* in, Index length, Index step, Index cols) {
+    if (cols < 4) return few_columns(out, in, length, step, cols);
     P totals[most_columns / n];
     for (Index col = 0; col < cols; col += Index{n}) totals[col / Index{n}] = P{};
     Index row = 0;
@@ -38,6 +39,17 @@ struct RunningSums {
   }
 
  private:
+  /// One element at a time, which is quicker than loading and storing so small a part of a vector.
+  static void few_columns(T* out, const T* in, Index length, Index step, Index cols) {
+    for (Index col = 0; col < cols; ++col) {
+      simd::Pack<Wide, 16 / sizeof(Wide)> total{};
+      for (Index row = 0, at = col; row < length; ++row, at += step) {
+        total = total + simd::like<decltype(total)>(in[at]);
+        out[at] = static_cast<T>(total.raw[0]);
+      }
+    }
+  }
+
   template <Index Rows>
   WEFT_INLINE static void add_rows(T* out, const T* in, Index step, Index cols, P* totals) {
     simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {

@@ -42,9 +42,9 @@ inline KernelPointer giving_positions(const GraphNode& node, KernelPointer wide)
 KernelPointer bind_ordering(const GraphNode& node, OperandTypes types) {
   const DType type = types[0];
   if (node.op == "max" || node.op == "any")
-    return bind_comparing_rule<ExtremeRule<MaxFold, false>, std::uint8_t>(node, type);
+    return bind_comparing_rule<ExtremeRule<MaxFold, false>, std::uint8_t, std::int32_t>(node, type);
   if (node.op == "min" || node.op == "all")
-    return bind_comparing_rule<ExtremeRule<MinFold, false>, std::uint8_t>(node, type);
+    return bind_comparing_rule<ExtremeRule<MinFold, false>, std::uint8_t, std::int32_t>(node, type);
   if (node.op == "argmax") return giving_positions(node, bind_comparing_rule<PositionRule<MaxFold>>(node, type));
   if (node.op == "argmin") return giving_positions(node, bind_comparing_rule<PositionRule<MinFold>>(node, type));
   return node.op == TopKIndices::name ? giving_positions(node, bind_topk(node, type)) : nullptr;

@@ -33,7 +33,8 @@ Operation reduction(std::string_view code, DType (*kernel_type)(Types, std::size
 template <class Fold>
 Operation extreme(std::string_view code) {
   Operation operation = reduction<ExtremeRule<Fold>>(code, [](Types x, std::size_t position) {
-    return x[0].type == DType::boolean || x[0].type == DType::uint8 ? x[0].type : ordering_kernel_type(x, position);
+    const bool has_kernel = x[0].type == DType::boolean || x[0].type == DType::uint8 || x[0].type == DType::int32;
+    return has_kernel ? x[0].type : ordering_kernel_type(x, position);
   });
   operation.infer = [](const Attributes& attributes, Types x) {
     return (attributes.flag("allow_empty") ? infer<ExtremeRule<Fold, false>> : infer<ExtremeRule<Fold>>)(attributes, x);
@@ -78,7 +79,9 @@ Operation position(std::string_view code) {
 
 void add_reduction_operations(OperationList& list) {
   using namespace reducing_rules;
-  list.push_back(reduction<SumRule>("Sum", wrapping_kernel_type));
+  list.push_back(reduction<SumRule>("Sum", [](Types x, std::size_t position) {
+    return x[0].type == DType::int32 ? DType::int32 : wrapping_kernel_type(x, position);
+  }));
   list.push_back(reduction<ProductRule>("Prod", wrapping_kernel_type));
   list.push_back(reduction<MeanRule>("Mean", wrapping_kernel_type));
   list.push_back(reduction<SpreadRule<false>>("Var", wrapping_kernel_type));
