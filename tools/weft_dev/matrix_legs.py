@@ -36,9 +36,9 @@ LEGS = {
     "neon-graphs": Leg(aarch64, "neon", 13, "platform", "graphs"),
     "neon": Leg(aarch64, "neon", 14, "kernels", quick=True),
     "sse2": Leg(gcc12, "sse2", 14, "kernels", quick=True),
-    "avx2": Leg(gcc12, "avx2", 13, "kernels", quick=True),
+    "avx2": Leg(gcc12, "avx2", 13, "kernels"),
     "clang14-avx2": Leg(clang14, "avx2", 14, "kernels", quick=True),
-    "warnings": Leg(clang19, "avx512", 14, "platform", "headers operators", quick=True),
+    "warnings": Leg(clang19, "avx512", 13, "platform", "headers operators", quick=True),
     "no-exceptions": Leg(gcc12, "sse2", 14, "platform", "headers abort", _NO_EXCEPTIONS, quick=True),
     "tsan": Leg(clang19, "avx2", 14, "platform", "shared_tensors", _TSAN, quick=True),
 }
