@@ -1,8 +1,9 @@
 """Reports on the runs that are held against another: two threads against one, and other builds against the default."""
 
+import statistics
 from collections.abc import Mapping
 
-from weft_dev.bench_markdown import against, bullets, figure, geometric_mean, mark, paragraphs, ratio_text, table
+from weft_dev.bench_markdown import against, bullets, figure, mark, paragraphs, ratio_text, table
 from weft_dev.bench_results import ONE_THREAD, Results, Row
 
 GAIN_FOR_EACH_THREAD = 0.9
@@ -37,8 +38,8 @@ def builds(default: Results, others: Mapping[str, Results]) -> str:
 
     body = [[row.name, ratio_text(row.target_ratio), *(cell(row, name) for name in others)] for row in rows]
     notes = [
-        f"{name} ({results.setting.rstrip('.')}): the geometric mean of its ratios over the default's is "
-        f"{ratio_text(geometric_mean(share(row, name) for row in rows))}."
+        f"{name} ({results.setting.rstrip('.')}): the median of its ratios over the default's is "
+        f"{ratio_text(statistics.median(filter(None, (share(row, name) for row in rows))))}."
         for name, results in others.items()
         if rows
     ]
