@@ -67,3 +67,8 @@ weft_add_test_program(platform.demo SOURCES "${PROJECT_SOURCE_DIR}/examples/demo
 
 weft_add_test_program(platform.abort SOURCES abort.cpp LIBRARIES platform.options)
 set_tests_properties(platform.abort PROPERTIES PASS_REGULAR_EXPRESSION "^weft::[^\n]*\\[3\\][^\n]*\\[4\\][^\n]*\naborted\n$")
+
+if(MINGW)  # Two programs that both find Wine's folder missing would race to make it.
+  get_directory_property(tests TESTS)
+  set_tests_properties(${tests} PROPERTIES RESOURCE_LOCK wine)
+endif()
