@@ -95,8 +95,8 @@ function(weft_add_documentation_tests variant)
                        DEPENDS "${extractor}" ${ARGN} VERBATIM)
     add_executable(${name} "${source}")
     target_link_libraries(${name} PRIVATE ${variant}.options ${libraries})
-    # A page may name a result without using it.
-    target_compile_options(${name} PRIVATE "SHELL:-Wno-unused-variable -Wno-unused-but-set-variable")
+    # A page may name a result without using it. A source's options come last, so clang's -Wall does not undo them.
+    set_property(SOURCE "${source}" PROPERTY COMPILE_OPTIONS -Wno-unused-variable -Wno-unused-but-set-variable)
   endfunction()
 
   set(libraries ${ARGN})
