@@ -4,11 +4,11 @@
 cmake_minimum_required(VERSION 3.21)
 
 function(list_weak_weft_functions object result)
-  execute_process(COMMAND "${NM}" --defined-only "${object}" OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)
-  # W is a weak function (weak data is V or u). Each extra Z opens a local scope, as of a lambda; r, V, K, R and O
-  # qualify a member function.
-  string(REGEX MATCHALL " W _Z+N[rVKRO]*4weft[^\n]*" symbols "${table}")
-  list(TRANSFORM symbols REPLACE "^ W " "")
+  execute_process(COMMAND "${NM}" --defined-only --format=sysv "${object}" OUTPUT_VARIABLE table
+                  COMMAND_ERROR_IS_FATAL ANY)
+  # W is weak. Each extra Z opens a local scope, as of a lambda; r, V, K, R and O qualify a member function.
+  string(REGEX MATCHALL "\n_Z+N[rVKRO]*4weft[^|]*\\|[0-9a-f]+\\| +W +\\| +FUNC" symbols "${table}")
+  list(TRANSFORM symbols REPLACE "^\n([^| ]+).*" "\\1")
   # A virtual function must have one name. This one only calls the standard library.
   list(FILTER symbols EXCLUDE REGEX "^_ZN4weft5ErrorD[012]Ev$")
   if(NOT symbols)

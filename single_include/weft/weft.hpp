@@ -7519,7 +7519,7 @@ template <class Argument, std::size_t Rank>
 constexpr bool check_axes() {
   if constexpr (!AxesOf<Argument, Rank>::is_axes) {
     static_assert(
-        sizeof(Argument) == 0,
+        never<Argument>,
         "weft: axes are an integer, a braced list or weft::axis<N>; to compare two tensors use maximum or minimum");
     return false;
   } else {
@@ -13989,6 +13989,7 @@ struct RunningSums {
   }
 
   static void columns(T* out, const T* in, Index length, Index step, Index cols) {
+    if (cols < 4) return few_columns(out, in, length, step, cols);
     P totals[most_columns / n];
     for (Index col = 0; col < cols; col += Index{n}) totals[col / Index{n}] = P{};
     Index row = 0;
@@ -13997,6 +13998,17 @@ struct RunningSums {
   }
 
  private:
+  /// One element at a time, which is quicker than loading and storing so small a part of a vector.
+  static void few_columns(T* out, const T* in, Index length, Index step, Index cols) {
+    for (Index col = 0; col < cols; ++col) {
+      simd::Pack<Wide, 16 / sizeof(Wide)> total{};
+      for (Index row = 0, at = col; row < length; ++row, at += step) {
+        total = total + simd::like<decltype(total)>(in[at]);
+        out[at] = static_cast<T>(total.raw[0]);
+      }
+    }
+  }
+
   template <Index Rows>
   WEFT_INLINE static void add_rows(T* out, const T* in, Index step, Index cols, P* totals) {
     simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
@@ -32823,9 +32835,9 @@ inline KernelPointer giving_positions(const GraphNode& node, KernelPointer wide)
 KernelPointer bind_ordering(const GraphNode& node, OperandTypes types) {
   const DType type = types[0];
   if (node.op == "max" || node.op == "any")
-    return bind_comparing_rule<ExtremeRule<MaxFold, false>, std::uint8_t>(node, type);
+    return bind_comparing_rule<ExtremeRule<MaxFold, false>, std::uint8_t, std::int32_t>(node, type);
   if (node.op == "min" || node.op == "all")
-    return bind_comparing_rule<ExtremeRule<MinFold, false>, std::uint8_t>(node, type);
+    return bind_comparing_rule<ExtremeRule<MinFold, false>, std::uint8_t, std::int32_t>(node, type);
   if (node.op == "argmax") return giving_positions(node, bind_comparing_rule<PositionRule<MaxFold>>(node, type));
   if (node.op == "argmin") return giving_positions(node, bind_comparing_rule<PositionRule<MinFold>>(node, type));
   return node.op == TopKIndices::name ? giving_positions(node, bind_topk(node, type)) : nullptr;
@@ -33160,7 +33172,7 @@ namespace weft::detail::inline WEFT_ISA {
 
 KernelPointer bind_reduction(const GraphNode& node, OperandTypes types) {
   const DType type = types[0];
-  if (node.op == "sum") return bind_rule<SumRule, float, double, std::int64_t>(node, type);
+  if (node.op == "sum") return bind_rule<SumRule, float, double, std::int32_t, std::int64_t>(node, type);
   if (node.op == "prod") return bind_rule<ProductRule, float, double, std::int64_t>(node, type);
   if (node.op == "mean") return bind_rule<MeanRule, float, double>(node, type);
   if (node.op == "var") return bind_rule<SpreadRule<false>, float, double>(node, type);
@@ -35626,7 +35638,8 @@ Operation reduction(std::string_view code, DType (*kernel_type)(Types, std::size
 template <class Fold>
 Operation extreme(std::string_view code) {
   Operation operation = reduction<ExtremeRule<Fold>>(code, [](Types x, std::size_t position) {
-    return x[0].type == DType::boolean || x[0].type == DType::uint8 ? x[0].type : ordering_kernel_type(x, position);
+    const bool has_kernel = x[0].type == DType::boolean || x[0].type == DType::uint8 || x[0].type == DType::int32;
+    return has_kernel ? x[0].type : ordering_kernel_type(x, position);
   });
   operation.infer = [](const Attributes& attributes, Types x) {
     return (attributes.flag("allow_empty") ? infer<ExtremeRule<Fold, false>> : infer<ExtremeRule<Fold>>)(attributes, x);
@@ -35671,7 +35684,9 @@ Operation position(std::string_view code) {
 
 void add_reduction_operations(OperationList& list) {
   using namespace reducing_rules;
-  list.push_back(reduction<SumRule>("Sum", wrapping_kernel_type));
+  list.push_back(reduction<SumRule>("Sum", [](Types x, std::size_t position) {
+    return x[0].type == DType::int32 ? DType::int32 : wrapping_kernel_type(x, position);
+  }));
   list.push_back(reduction<ProductRule>("Prod", wrapping_kernel_type));
   list.push_back(reduction<MeanRule>("Mean", wrapping_kernel_type));
   list.push_back(reduction<SpreadRule<false>>("Var", wrapping_kernel_type));

@@ -35,6 +35,13 @@ std::string shapes_of(const RandomGraph& sample) {
   return args;
 }
 
+/// The listing gives an input the type that callers pass, so this adds the type in which it is stored.
+std::string text_of(const Graph& graph) {
+  std::string text = to_string(graph);
+  for (const weft::Port& port : graph.inputs()) text += port.is_unsigned ? port.name + " is stored signed\n" : "";
+  return text;
+}
+
 /// Compares graphs with one evaluation of the original.
 class Judge {
  public:
@@ -46,9 +53,9 @@ class Judge {
 
   /// Whether the pass changed the graph.
   bool check(Graph& graph, const Trial& trial, bool may_round) const {
-    const std::string before = to_string(graph);
+    const std::string before = text_of(graph);
     const bool changed = run(graph, trial);
-    const std::string after = to_string(graph);
+    const std::string after = text_of(graph);
     INFO(trial.pass, " of\n", before, "gives\n", after);
     REQUIRE(changed == (before != after));
     if (!changed) return false;

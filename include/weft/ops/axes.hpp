@@ -7,6 +7,7 @@
 
 #include "weft/core/dims.hpp"
 #include "weft/core/subscript.hpp"
+#include "weft/tensor/concepts.hpp"
 
 namespace weft {
 
@@ -77,7 +78,7 @@ template <class Argument, std::size_t Rank>
 constexpr bool check_axes() {
   if constexpr (!AxesOf<Argument, Rank>::is_axes) {
     static_assert(
-        sizeof(Argument) == 0,
+        never<Argument>,
         "weft: axes are an integer, a braced list or weft::axis<N>; to compare two tensors use maximum or minimum");
     return false;
   } else {
