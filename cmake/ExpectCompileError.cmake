@@ -46,6 +46,8 @@ endif()
 # In the trail of includes g++ names HEADER in place of SOURCE, but clang names both.
 cmake_path(GET HEADER FILENAME header_name)
 string(REGEX REPLACE "\nIn file included from [^\n]*${header_name}:1:" "" as_users_see_it "${output}")
+# g++ 16 adds this line to every failed assertion, so it says nothing of weft's depth.
+string(REGEX REPLACE "\n +[^ \n]+ '[^\n]*' evaluates to false" "" as_users_see_it "${as_users_see_it}")
 string(REGEX MATCHALL "\n" lines "${as_users_see_it}")
 list(LENGTH lines line_count)
 if(line_count GREATER most_lines)
