@@ -1,6 +1,7 @@
 # The kinds of test that tests/CMakeLists.txt is made of.
 
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
+include("${CMAKE_CURRENT_LIST_DIR}/WeftCompileFail.cmake")
 
 # A test that runs in a scratch folder of its own.
 function(weft_add_test name program)
@@ -114,28 +115,6 @@ function(weft_add_documentation_tests variant)
       weft_add_test(docs.${stem} docs.${stem} ${stem})
       set_tests_properties(docs.${stem} PROPERTIES LABELS program)
     endif()
-  endforeach()
-endfunction()
-
-# Each compile_fail/NAME.cpp as the test compile_fail.NAME. They share a precompiled weft.hpp.
-function(weft_add_compile_fail_tests)
-  set(header "${CMAKE_CURRENT_BINARY_DIR}/compile_fail/precompiled.hpp")
-  file(CONFIGURE OUTPUT "${header}" CONTENT "#include <weft/weft.hpp>\n")
-  set(flags -std=c++20 "-I$<JOIN:$<TARGET_PROPERTY:weft::io,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-    list(APPEND flags -fpch-instantiate-templates)
-  endif()
-  add_test(NAME compile_fail.precompile COMMAND_EXPAND_LISTS
-           COMMAND "${CMAKE_CXX_COMPILER}" ${flags} -x c++-header "${header}" -o "${header}.gch")
-  set_tests_properties(compile_fail.precompile PROPERTIES FIXTURES_SETUP precompiled_header)
-
-  file(GLOB sources CONFIGURE_DEPENDS compile_fail/*.cpp)
-  foreach(source IN LISTS sources)
-    cmake_path(GET source STEM stem)
-    add_test(NAME compile_fail.${stem}
-             COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${flags}" "-DHEADER=${header}"
-                     "-DSOURCE=${source}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/ExpectCompileError.cmake")
-    set_tests_properties(compile_fail.${stem} PROPERTIES FIXTURES_REQUIRED precompiled_header)
   endforeach()
 endfunction()
 

@@ -7,7 +7,9 @@ option(WEFT_TEST_UNITY "Compile the adapters' tests together" ON)
 
 cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../..")
 add_subdirectory("${root}" weft)
+include("${root}/cmake/WeftCompileFail.cmake")
 include("${root}/cmake/WeftCompileOptions.cmake")
+target_compile_options(weft_warnings INTERFACE -Werror)  # which weft's project adds only beside its own tests
 
 foreach(package dlpack doctest Eigen3 mdspan TBB)
   find_package(${package} CONFIG REQUIRED)
@@ -38,23 +40,9 @@ set_target_properties(adapters PROPERTIES UNITY_BUILD ${WEFT_TEST_UNITY})
 add_test(NAME exchange.adapters COMMAND adapters)
 
 # Misuse that only these libraries can show. The rest is in tests/compile_fail.
-set(header "${CMAKE_CURRENT_BINARY_DIR}/precompiled.hpp")
-file(CONFIGURE OUTPUT "${header}" CONTENT
-     "#include <weft/io/dlpack.hpp>\n#include <weft/io/eigen.hpp>\n#include <weft/io/mdspan.hpp>\n")
 # g++ 12 drops the diagnostic pragmas of a precompiled header, and Eigen needs this one.
-set(flags -std=c++20 -Wno-ignored-attributes
-    "-I$<JOIN:$<TARGET_PROPERTY:manual,INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
-add_test(NAME exchange.precompile COMMAND_EXPAND_LISTS
-         COMMAND "${CMAKE_CXX_COMPILER}" ${flags} -x c++-header "${header}" -o "${header}.gch")
-set_tests_properties(exchange.precompile PROPERTIES FIXTURES_SETUP precompiled_header)
-file(GLOB mistakes CONFIGURE_DEPENDS compile_fail/*.cpp)
-foreach(source IN LISTS mistakes)
-  cmake_path(GET source STEM stem)
-  add_test(NAME exchange.${stem}
-           COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DFLAGS=${flags}" "-DHEADER=${header}"
-                   "-DSOURCE=${source}" -P "${root}/cmake/ExpectCompileError.cmake")
-  set_tests_properties(exchange.${stem} PROPERTIES FIXTURES_REQUIRED precompiled_header)
-endforeach()
+weft_add_compile_fail_tests(exchange options HEADERS weft/io/dlpack.hpp weft/io/eigen.hpp weft/io/mdspan.hpp
+                            FLAGS -Wno-ignored-attributes)
 
 function(add_python_test name variable)
   add_test(NAME exchange.${name} COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py")
