@@ -47,7 +47,8 @@ def venv(name: str, requirements: Sequence[str]) -> Path:
 
     def install(prefix: Path) -> None:
         run(sys.executable, "-m", "venv", prefix)
-        run(prefix / "bin/python", "-m", "pip", "install", "--quiet", *requirements)
+        # Isolated, or pip would leave out whatever it finds on the caller's PYTHONPATH.
+        run(prefix / "bin/python", "-I", "-m", "pip", "install", "--quiet", *requirements)
 
     return _install_once(name, requirements, install)
 

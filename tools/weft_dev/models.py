@@ -45,4 +45,4 @@ def minilm_onnx() -> Path:
 
 def _download(repository: str, filename: str) -> Path:
     python = deps.venv("huggingface_hub", ["huggingface_hub==1.32.0"]) / "bin/python"
-    return Path(output(python, "-c", _DOWNLOAD, repository, filename))
+    return Path(output(python, "-I", "-c", _DOWNLOAD, repository, filename))
