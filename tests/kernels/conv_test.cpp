@@ -364,7 +364,7 @@ TEST_CASE("the kernels for square windows take any padding, width and channels")
       return Slide{random.between(taps, longest), taps, stride, 1, random.between(0, taps), random.between(0, taps)};
     };
     const Geometry geometry = {{axis(wide ? 7 : 11), axis(wide ? 70 : 12)}, !planes};
-    const Index groups = planes ? random.between(1, 2) : random.between(9, wide ? 20 : 70);
+    const Index groups = planes ? random.between(1, 2) : random.between(2, wide ? 20 : 70);
     const Sizes sizes = {geometry, random.between(1, 2), 1, planes ? random.between(1, 2) : 1, groups};
     check_against_twin(random, sizes);
     check_epilogue(random, sizes);
@@ -440,6 +440,35 @@ TEST_CASE("Winograd along lines stays within its bound where long runs of one si
     }
     check_within_tiles(*problem, WinogradForm::lines);
   });
+}
+
+TEST_CASE("Winograd stays within its bound where channels cancel") {
+  using enum WinogradForm;
+  for (const WinogradForm form : {small_squares, squares, squares_from_taps, lines}) {
+    for_each_seed(12, [&](Random& random) {
+      const Index channels = random.among({32, 64, form == squares_from_taps ? 128 : 136}), filters = 16, taps = 9;
+      const Sizes sizes = {square(form == lines ? 9 : 6, 3, form == lines ? 2 : 1, 0, true), 1, channels, filters};
+      auto problem = std::make_unique<Problem<>>(random, sizes);
+      while (problem->x.is_broadcast() || problem->w.is_broadcast())
+        problem = std::make_unique<Problem<>>(random, sizes);
+      // Whole numbers keep a direct sum exact. The channels share a signal, with either sign, and filters subtract it
+      // from itself: between neighbours or between the halves, and in all filters or in one.
+      const Index gap = random.among<Index>({1, channels / 2}), signal = random.among({30, 300, 3000});
+      const Index subtracting = random.among<Index>({1, filters});
+      std::vector<Index> signs(static_cast<std::size_t>(channels));
+      for (Index& sign : signs) sign = random.among({-1, 1});
+      for (Index at = 0, shared = 0; at < problem->x.size(); ++at) {
+        if (at % channels == 0) shared = random.between(-signal, signal);
+        problem->x[at] = static_cast<float>(shared * signs[at % channels] + random.between(-8, 8));
+      }
+      for (Index at = 0; at < problem->w.size(); ++at) {
+        const Index channel = at / taps % channels, size = at / taps / channels < subtracting ? 3 + at % taps % 2 : 0;
+        problem->w[at] = static_cast<float>((channel / gap % 2 == 0 ? size : -size) * signs[channel]);
+      }
+      INFO("form ", static_cast<int>(form), ", ", problem->text());
+      check_within_tiles(*problem, form);
+    });
+  }
 }
 
 TEST_CASE("Winograd stays within its bound beside one huge pixel") {

@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 
 #include "weft/core/parallel.hpp"
 #include "weft/kernels/conv_weights.hpp"
 #include "weft/kernels/gemm.hpp"
 #include "weft/kernels/window.hpp"
+#include "weft/kernels/winograd_guard.hpp"
 #include "weft/kernels/winograd_products.hpp"
 #include "weft/kernels/winograd_transforms.hpp"
 
@@ -29,12 +29,19 @@ class WinogradConv {
         down_(window.axes[0]),
         across_(window.axes[1]),
         channels_(filters.channels),
+        order_(channels_),
         patches_down_(ceil_div(down_.output, Size)),
         patches_across_(ceil_div(across_.output, Size)),
-        weights_(uses_taps() ? TapProducts::packed(scratch, filters) : transformed_weights(scratch)) {
+        weights_(uses_taps() ? TapProducts::packed(scratch, filters) : transformed_weights(scratch)),
+        weight_energies_(weight_energies(scratch)) {
     auto* zeros = scratch.take<float>(padded_cols<float>(channels_));
     for (Index channel = 0; channel < channels_; channel += n) simd::store(zeros + channel, P{});
     zeros_ = zeros;
+    // Fitted to the worst errors found, which grow with the length of a sum. The constant part is for the transforms,
+    // and for terms of one sign within a vector.
+    const Index length =
+        uses_taps() ? 3 * TapProducts::block + channels_ / TapProducts::block : even_block(channels_, longest_sum);
+    trust_ = static_cast<float>(100 + length) / (Size == 4 ? 10'000 : 20'000);
   }
 
   void run(const Output<float>& output) const {
@@ -50,6 +57,7 @@ class WinogradConv {
       work.product_step = (block * width + 15) / 16 * 16 | 16;
       work.inputs = scratch.take<float>(points * work.input_step);
       work.products = scratch.take<float>(points * work.product_step);
+      work.energies = scratch.take<float>(block * padded_cols<float>(channels_));
       work.rows = scratch.take<const float*>(block);
       for (Index patch = 0; patch < block; ++patch)
         work.rows[patch] = work.inputs + patch * padded_cols<float>(channels_);
@@ -71,6 +79,8 @@ class WinogradConv {
   static constexpr Index n = simd::lanes<float>;
   static constexpr Index width = panel_cols<float>;
 
+  static constexpr Index longest_sum = 384;
+
   /// The first output of a patch.
   struct Corner {
     Index image, y, x;
@@ -82,6 +92,7 @@ class WinogradConv {
     Output<float>::Writer writer;
     float* inputs = nullptr;    ///< [point][patch][channel]
     float* products = nullptr;  ///< [point][patch][column of the panel]
+    float* energies = nullptr;  ///< [patch][channel], of the input
     const float** rows = nullptr;
     Index input_step = 0;
     Index product_step = 0;
@@ -117,14 +128,32 @@ class WinogradConv {
     auto* taps = scratch.take<float>(9 * channels_ * width);
     for (Index col = 0; col < filters_.filters; col += width) {
       filters_.pack_panel_by_taps(taps, col, lesser(width, filters_.filters - col));
-      const Index size = channels_ * panel_width<float>(col, filters_.filters);
+      const Index cols = panel_width<float>(col, filters_.filters), size = channels_ * cols;
       float* panels = form + col * channels_ * points;
-      for (Index at = 0; at < size; at += n) {
-        transform_square<side, 3, Winograd<Size>::transform_filter>(
-            [=](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(taps + (y * 3 + x) * size + at); },
-            [=](Index y, Index x, P u) WEFT_INLINE_LAMBDA { simd::store(panels + (y * side + x) * size + at, u); });
-      }
+      order_.for_each([=](Index channel, Index place) {
+        for (Index at = 0; at < n * cols; at += n) {
+          const float* from = taps + channel * cols + at;
+          float* to = panels + place * cols + at;
+          transform_square<side, 3, Winograd<Size>::transform_filter>(
+              [=](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(from + (y * 3 + x) * size); },
+              [=](Index y, Index x, P u) WEFT_INLINE_LAMBDA { simd::store(to + (y * side + x) * size, u); });
+        }
+      });
     }
+  }
+
+  /// [vector of filters][channel]
+  const float* weight_energies(Scratch& scratch) const {
+    const Index count = ceil_div(filters_.filters, n) * channels_;
+    return packed_form<float>(scratch, filters_.weights, "winograd energies", 0, count, [&](float* form) {
+      Scratch local;
+      auto* taps = local.take<float>(9 * channels_ * n);
+      for (Index at = 0; at < count; ++at) form[at] = 0;
+      for (Index col = 0; col < filters_.filters; col += n) {
+        filters_.pack_panel_by_channels(taps, col, lesser(n, filters_.filters - col));
+        raise_weight_energies(form + col / n * channels_, {taps, n, 9 * n}, 9, channels_);
+      }
+    });
   }
 
   WEFT_INLINE void point_at_pixels(const float* (&pixels)[side][side], Corner corner) const {
@@ -147,16 +176,25 @@ class WinogradConv {
     const Index step = uses_taps() ? TapProducts::point_step : work.input_step;
     const Index channel_step = uses_taps() ? TapProducts::channel_step : 1;
     float* first = work.inputs + patch * (uses_taps() ? n : padded_cols<float>(channels));
-    for (Index next = 0; next < channels; next += n) {
-      const Index channel = lesser(next, channels - n);  // the last vector may overlap the one before
-      float* to = first + channel * channel_step;
+    // The processor does not see that the next patch takes up each of these lines.
+    const auto ahead = static_cast<std::uintptr_t>(Size * input_.strides()[2]) * sizeof(float);
+    float* energies = work.energies + patch * padded_cols<float>(channels);
+    order_.for_each([&](Index channel, Index place) WEFT_INLINE_LAMBDA {
+      float* to = first + place * channel_step;
+      P energy[3] = {simd::splat(least_energy)};
       transform_square<side, side, Winograd<Size>::transform_input>(
-          [&](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(pixels[y][x] + channel); },
+          [&](Index y, Index x) WEFT_INLINE_LAMBDA {
+            const P pixel = simd::load(pixels[y][x] + channel);
+            if (y >= 2 && x >= 2) simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(pixels[y][x] + channel) + ahead);
+            energy[y % 3] = add_square(energy[y % 3], pixel);
+            return pixel;
+          },
           [&](Index y, Index x, P v) WEFT_INLINE_LAMBDA {
             to += y + x > 0 ? step : 0;
             simd::store(to, v);
           });
-    }
+      simd::store(energies + channel, energy[0] + energy[1] + energy[2]);
+    });
   }
 
   WEFT_NOINLINE void multiply(const Work& work, Index patches, Index col) const {
@@ -167,7 +205,8 @@ class WinogradConv {
     const Index start = 0;
     for (Index point = 0; point < points; ++point) {
       multiply_at_point(work.products + point * work.product_step, work.rows, patches, point * work.input_step,
-                        {&start, 1, channels_}, weights_ + (col * points + point * cols) * channels_, cols);
+                        {&start, 1, channels_}, weights_ + (col * points + point * cols) * channels_, cols, longest_sum,
+                        [] {});
     }
   }
 
@@ -188,56 +227,58 @@ class WinogradConv {
     }
   }
 
-  /// The transform mixes all of a patch's inputs. Its results stand only if they are finite, so that no NaN or infinity
-  /// spreads, and if they are not much smaller than the products, whose rounding errors they inherit.
-  WEFT_INLINE static bool is_trustworthy(P result_energy, P product_energy) {
-    constexpr float most_cancellation = 16;
-    const float margin =
-        simd::sum_lanes(simd::mul_add(result_energy, simd::like<P>(most_cancellation), -product_energy));
-    return margin >= (std::numeric_limits<float>::min)() && margin <= (std::numeric_limits<float>::max)();
-  }
-
-  /// Tells a blank patch, which is common and exact, from one whose energies merely underflow.
-  static bool all_zero(const float* products, Index step) {
-    P total{};
-    for (Index point = 0; point < points; ++point) total = total + simd::abs(simd::load(products + point * step));
-    return simd::sum_lanes(total) == 0;
-  }
-
+  /// A vector of filters whose own results are too small waits for the panel's others, which may be large enough.
   WEFT_NOINLINE void write_patch(Work& work, Index patch, Corner corner, Index col, Index cols,
                                  const Finish<float>& finish, Index row) const {
     const Index height = lesser(Size, down_.output - corner.y);
     const Index length = lesser(Size, across_.output - corner.x);
     const Index line_step = work.writer.band_row(1);
     const Index step = work.product_step;
-    for (Index offset = 0; offset < cols; offset += n) {
+    P trusted_squares{};
+    Index offsets[2 * tile_vectors];
+    const Index vectors = ceil_div(cols, n);
+    for (Index turn = 0, turns = vectors; turn < turns; ++turn) {
+      const Index offset = turn < vectors ? turn * n : offsets[turn];
       const float* products = work.products + patch * width + offset;
       P results[Size][Size];
       P product_energy[4] = {};  // two chains for the inner points, two for the border
-      P result_energy[2] = {};
+      P largest[2] = {};
       transform_square<Size, side, Winograd<Size>::transform_output>(
           [&](Index y, Index x) WEFT_INLINE_LAMBDA {
             const P m = simd::load(products + (y * side + x) * step);
             const Index sum = (y > 0 && y <= Size && x > 0 && x <= Size ? 0 : 2) + x % 2;
-            product_energy[sum] = simd::mul_add(m, m, product_energy[sum]);
+            product_energy[sum] = add_square(product_energy[sum], m);
             return m;
           },
           [&](Index y, Index x, P value) WEFT_INLINE_LAMBDA {
             results[y][x] = value;
-            if (y < height && x < length) result_energy[x % 2] = simd::mul_add(value, value, result_energy[x % 2]);
+            if (y < height && x < length) largest[x % 2] = simd::at_least(largest[x % 2], simd::abs(value));
           });
-      // The border's products are larger by nature, and each reaches fewer results.
-      const P weighted = simd::mul_add(product_energy[2] + product_energy[3], simd::like<P>(1.0 / 16),
-                                       product_energy[0] + product_energy[1]);
-      const bool trusted = is_trustworthy(result_energy[0] + result_energy[1], weighted);
-      if (trusted && height == Size && length == Size && offset + n <= cols) [[likely]] {
-        finish.store_square(row, offset, results, line_step);
+      // Products are larger than their terms suggest where inputs and weights agree in sign. Those of the border are
+      // larger by nature, and each reaches fewer results.
+      const P weighted =
+          scale_add(1.0 / 16, product_energy[2] + product_energy[3], product_energy[0] + product_energy[1]);
+      P terms{};
+      add_term_energy(terms, work.energies + patch * padded_cols<float>(channels_),
+                      weight_energies_ + (col + offset) / n * channels_, channels_);
+      const P size = simd::at_least(largest[0], largest[1]);
+      const P squares = simd::at_least(trusted_squares, size * size);
+      const bool trusted = reaches(
+          squares, least_trusted_square(simd::sum_lanes(terms) + simd::fold_lanes(weighted, MaxFold{}), trust_));
+      if (trusted) [[likely]] {
+        trusted_squares = squares;
+        if (height == Size && length == Size && offset + n <= cols) [[likely]] {
+          finish.store_square(row, offset, results, line_step);
+          continue;
+        }
+      } else if (turn < vectors - 1) {
+        offsets[turns++] = offset;
         continue;
       }
       alignas(cache_line) float block[Size * Size * n];
       WEFT_UNROLL
       for (Index at = 0; at < Size * Size; ++at) simd::store(block + at * n, results[at / Size][at % Size]);
-      if (!trusted && !all_zero(products, step)) convolve_directly(work, block, corner, col, offset);
+      if (!trusted && !is_blank(products, points, step, n)) convolve_directly(work, block, corner, col, offset);
       for (Index y = 0; y < height; ++y) {
         finish.store_block(row + y * line_step, offset, block + y * Size * n, n, length, lesser(n, cols - offset));
       }
@@ -269,10 +310,13 @@ class WinogradConv {
   const WindowAxis& down_;
   const WindowAxis& across_;
   Index channels_;
+  ChannelOrder order_;
   Index patches_down_;
   Index patches_across_;
   const float* weights_;
+  const float* weight_energies_;
   const float* zeros_;
+  float trust_;  ///< the least trusted square, for terms of energy 1
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

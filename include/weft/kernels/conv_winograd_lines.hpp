@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include "weft/core/parallel.hpp"
 #include "weft/kernels/conv_strips.hpp"
 #include "weft/kernels/winograd_line_weights.hpp"
@@ -32,11 +30,13 @@ class LineWinogradConv {
     const Index wanted = greater(96 * 1024 / (band_size_ * Index{sizeof(T)}), ceil_div(8 * tile_rows, pixels_));
     bands_ = even_block(ceil_div(down_.output, phases_.outputs), wanted);
     strips_.set_lines(bands_ * phases_.outputs);
-    // Over a sum of D terms, the square of the worst error is about 1.3e-13 D (outputs + 1) times that of a result
-    // whose terms do not cancel. The bound allows 2e-5 squared.
-    constexpr Index transform_roundings = 10;
-    const Index terms = transform_roundings + lesser(longest_winograd_sum, phases_.count * runs_ * taps_.length);
-    trust_ = static_cast<T>(terms * (phases_.outputs + 1)) / static_cast<T>(3000 * phases_.products());
+    const Index depth = phases_.count * runs_ * taps_.length;
+    is_long_ = depth > longest_sum;
+    // Fitted to the worst errors found. They grow with the roundings in the transforms and the sum, and faster with the
+    // neighbouring terms that may have one sign.
+    const Index run = lesser(taps_.length, longest_sum);
+    const Index growth = 10 + lesser(depth, longest_sum) + depth / longest_sum + run * run * run / 512;
+    trust_ = static_cast<T>(growth * (phases_.outputs + 1)) / static_cast<T>(3600 * phases_.products());
   }
 
   void run(const Output<T>& output) const {
@@ -50,6 +50,7 @@ class LineWinogradConv {
                    scratch.take<T>(strips_.slab_shape().product()),
                    scratch.take<T>(bands_ * band_size_),
                    scratch.take<T>(points * product_step),
+                   scratch.take<P>(block),
                    scratch.take<const T*>(bands_ * pixels_)};
       Slab<T> slab(work.slab, strips_.slab_shape());
       strips_.point_at_pixels<T>(work.rows, work.inputs, 0, pixels_);
@@ -71,6 +72,7 @@ class LineWinogradConv {
   static constexpr Index n = simd::lanes<T>;
   static constexpr Index width = panel_cols<T>;
   static constexpr Index points = WinogradLine::points;
+  static constexpr Index longest_sum = longest_line_sum;
   /// The most patches that are multiplied at once.
   static constexpr Index block = 10 * tile_rows;
   static constexpr Index product_step = block * width + 16;
@@ -80,8 +82,9 @@ class LineWinogradConv {
     Scratch& scratch;
     typename Output<T>::Writer writer;
     T* slab;
-    T* inputs;    ///< for each band, a line for each point and phase, and then the sum of its lines' squares
-    T* products;  ///< [point][patch][column of the panel]
+    T* inputs;        ///< for each band, a line for each point and phase, and then the sum of its lines' squares
+    T* products;      ///< [point][patch][column of the panel]
+    P* sum_energies;  ///< for each patch, of its partial sums
     const T** rows;
     const T* direct_weights = nullptr;
   };
@@ -113,13 +116,12 @@ class LineWinogradConv {
       T* to = work.inputs + band * band_size_ + phase * line_size_;
       const bool is_long = phase < phases_.longest;
       simd::for_each_vector<n>(line_size_, [=](Index at, auto count) WEFT_INLINE_LAMBDA {
-        // Squares that underflow count as the least normal number, so that no energy is ever too low.
-        P energy = phase == 0 ? simd::splat((std::numeric_limits<T>::min)()) : simd::load<T>(energies + at, count);
+        P energy = phase == 0 ? simd::splat(least_energy) : simd::load<T>(energies + at, count);
         P lines[points], transformed[points];
         WEFT_UNROLL
         for (Index line = 0; line < points; ++line) {
           lines[line] = line < points - 1 || is_long ? simd::load<T>(from + line * step + at, count) : P{};
-          energy = simd::mul_add(lines[line], lines[line], energy);
+          energy = add_square(energy, lines[line]);
         }
         WinogradLine::transform_input(transformed, lines);
         WEFT_UNROLL
@@ -135,10 +137,14 @@ class LineWinogradConv {
     const Index at_once = even_block(patches, block, tile_rows);
     for (Index first = 0; first < patches; first += at_once) {
       const Index end = lesser(patches, first + at_once);
+      for (Index patch = 0; patch < end - first; ++patch) work.sum_energies[patch] = P{};
       for (Index point = 0; point < points; ++point) {
-        multiply_at_point(work.products + point * product_step, work.rows + first, end - first,
-                          point * phases_.count * line_size_, {taps_.offsets, phases_.at(point) * runs_, taps_.length},
-                          weights_.panel(col, point), padded_cols<T>(cols));
+        T* products = work.products + point * product_step;
+        multiply_at_point(products, work.rows + first, end - first, point * phases_.count * line_size_,
+                          {taps_.offsets, phases_.at(point) * runs_, taps_.length}, weights_.panel(col, point),
+                          padded_cols<T>(cols), longest_sum, [&] {
+                            if (is_long_) measure_sums(work.sum_energies, products, end - first);
+                          });
       }
       for (Index patch = first; patch < end;) {
         const Index band = patch / pixels_, pixel = patch % pixels_, line = band * phases_.outputs;
@@ -149,7 +155,8 @@ class LineWinogradConv {
         const T* energies = weights_.energies(col);
         for (Place place = {finish, 0, work.writer.band_row(1), lines, cols}; place.row < run; ++place.row, ++patch) {
           const T* products = work.products + (patch - first) * width;
-          if (write_patch(place, products, least_trusted(work.rows[patch], energies))) continue;
+          if (write_patch(place, products, least_trusted(work.rows[patch], energies, work.sum_energies[patch - first])))
+            continue;
           convolve_directly(work, place, first_line_of(work, band) + (work.rows[pixel + place.row] - work.inputs), col);
         }
         work.writer.close();
@@ -157,23 +164,30 @@ class LineWinogradConv {
     }
   }
 
-  /// Rounding errors follow the size of a patch's terms, however these cancel. This is the square that one of its
-  /// results must reach for them not to matter. It is not finite if one of the terms is not.
-  WEFT_INLINE T least_trusted(const T* row, const T* weight_energies) const {
+  /// Keeps the greatest square in each lane.
+  WEFT_NOINLINE static void measure_sums(P* energies, const T* sums, Index patches) {
+    for (Index patch = 0; patch < patches; ++patch) {
+      P energy{};
+      WEFT_UNROLL
+      for (Index at = 0; at < width; at += n) energy = add_square(energy, simd::load(sums + patch * width + at));
+      energies[patch] = simd::at_least(energy, energies[patch]);
+    }
+  }
+
+  WEFT_INLINE P least_trusted(const T* row, const T* weight_energies, P sum_energy) const {
     const T* energies = row + points * phases_.count * line_size_;
     P total{};
-    for (Index run = 0; run < runs_; ++run, weight_energies += taps_.length) {
-      simd::for_each_vector<n>(taps_.length, [&](Index at, auto count) WEFT_INLINE_LAMBDA {
-        total = simd::mul_add(simd::load<T>(energies + taps_.offsets[run] + at, count),
-                              simd::load<T>(weight_energies + at, count), total);
-      });
+    for (Index run = 0; run < runs_; ++run) {
+      add_term_energy(total, energies + taps_.offsets[run], weight_energies + run * taps_.length, taps_.length);
     }
-    return simd::sum_lanes(total) * trust_ + (std::numeric_limits<T>::min)();
+    // A partial sum spoils less than terms of its energy, each of which is rounded many times.
+    constexpr T share = T{1} / 16;
+    return least_trusted_square(
+        simd::sum_lanes(total) + (is_long_ ? share * simd::fold_lanes(sum_energy, MaxFold{}) : 0), trust_);
   }
 
   /// Transforms a patch's products back. False, with nothing written, if the results cannot be trusted.
-  WEFT_INLINE bool write_patch(const Place& place, const T* products, T least_square) const {
-    if (!(least_square <= (std::numeric_limits<T>::max)())) return false;
+  WEFT_INLINE bool write_patch(const Place& place, const T* products, P least_square) const {
     const auto product = [=](Index point, Index at)
                              WEFT_INLINE_LAMBDA { return simd::load(products + point * product_step + at * n); };
     // A pair of opposite points reaches the even lines as its sum, and the odd ones as its difference.
@@ -210,23 +224,14 @@ class LineWinogradConv {
       P largest{};
       WEFT_UNROLL
       for (const P& result : results[0]) largest = simd::at_least(largest, result * result);
-      return simd::first_lane(largest >= simd::splat(least_square)) < n;
+      return reaches(largest, least_square);
     });
-    if (!trusted && !all_zero(products)) return false;
+    if (!trusted && !is_blank(products, points, product_step, width)) return false;
     for_each_line([&](Index line, auto& results) WEFT_INLINE_LAMBDA {
       place.store(line, results);
       return false;
     });
     return true;
-  }
-
-  /// A blank patch is common, and exact.
-  WEFT_NOINLINE static bool all_zero(const T* products) {
-    P total{};
-    for (Index at = 0; at < points * width; at += n) {
-      total = total + simd::abs(simd::load(products + at / width * product_step + at % width));
-    }
-    return simd::sum_lanes(total) == 0;
   }
 
   /// `corner` is the first tap of the patch's first line, in the slab.
@@ -236,7 +241,7 @@ class LineWinogradConv {
     for (Index line = 0; line < place.lines; ++line) rows[line] = corner + line * phases_.count * line_size_;
     alignas(cache_line) T results[points * width];
     multiply_at_point(results, rows, place.lines, 0, taps_, work.direct_weights + col * taps_.count * taps_.length,
-                      padded_cols<T>(place.cols));
+                      padded_cols<T>(place.cols), depth_limit<T>, [] {});
     for (Index line = 0; line < place.lines; ++line) {
       place.finish.store_block(place.row + line * place.line_rows, 0, results + line * width, width, 1, place.cols);
     }
@@ -253,6 +258,7 @@ class LineWinogradConv {
   Index line_size_;            ///< in the slab
   Index band_size_;            ///< in the transformed input
   Index bands_ = 0;            ///< in a strip
+  bool is_long_ = false;       ///< whether its sums have several parts
   T trust_ = 0;                ///< the least trusted square, for inputs and weights of energy 1
 };
 

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <limits>
-
 #include "weft/kernels/conv_weights.hpp"
 #include "weft/kernels/window.hpp"
-#include "weft/kernels/winograd_products.hpp"
+#include "weft/kernels/winograd_guard.hpp"
 #include "weft/kernels/winograd_transforms.hpp"
 
 namespace weft::detail::inline WEFT_ISA {
+
+/// The partial sums of a line's products are measured after so many terms. Within fewer they cannot outgrow the terms
+/// by much.
+inline constexpr Index longest_line_sum = 48;
 
 /// Winograd's method along one axis. A stride splits the filter into phases of stride 1, whose products add up.
 struct LinePhases {
@@ -50,11 +52,10 @@ class LineWeights {
     return form_ + col / width * panel_size_ + point * phases_.count * depth_ * panel_width<T>(col, filters_.filters);
   }
 
-  /// Each row's sum of squares along the first axis, in a filter of the panel's mean shape and greatest norm.
+  /// Each row's sum of squares along the first axis, in the panel's filter where that is greatest.
   const T* energies(Index col) const { return panel(col, 0) + energies_offset(col); }
 
  private:
-  using P = simd::Pack<T>;
   static constexpr Index n = simd::lanes<T>;
   static constexpr Index width = panel_cols<T>;
 
@@ -75,48 +76,8 @@ class LineWeights {
         }
       }
     }
-    measure(to, taps, cols);
-  }
-
-  /// Long runs of one sign make partial sums, and their rounding errors, larger than a filter's norm suggests, if the
-  /// input is alike along the run. This is the norm that would explain them, for the worst filter in each lane.
-  P norm_of_partial_sums(const T* taps, Index cols) const {
-    // Random signs give half of the norm on average. With a margin of 4, errors still reach twice the bound.
-    constexpr Index margin = 2;
-    const Index depth = phases_.count * depth_;
-    P greatest{};
-    for (Index col = 0; col < cols; col += n) {
-      P sum{}, squares{};
-      for (Index row = 0; row < taps_ * depth_; ++row) {
-        sum = (row % depth % longest_winograd_sum == 0 ? P{} : sum) + simd::load(taps + row * cols + col);
-        squares = simd::mul_add(sum, sum, squares);
-      }
-      greatest = simd::maximum(greatest, squares);
-    }
-    return greatest / simd::splat(static_cast<T>(margin * lesser(depth, longest_winograd_sum)));
-  }
-
-  /// Squares that underflow count as the least normal number, so that no energy is ever too low.
-  void measure(T* energies, T* taps, Index cols) const {
-    P greatest = norm_of_partial_sums(taps, cols);
-    P norms[tile_vectors] = {};
-    for (Index at = 0; at < depth_ * cols; at += n) {
-      P energy = simd::splat((std::numeric_limits<T>::min)());
-      for (Index tap = 0; tap < taps_; ++tap) {
-        const P weight = simd::load(taps + tap * depth_ * cols + at);
-        energy = simd::mul_add(weight, weight, energy);
-      }
-      simd::store(taps + at, energy);
-      norms[at % cols / n] = norms[at % cols / n] + energy;
-    }
-    for (const P& norm : norms) greatest = simd::maximum(greatest, norm);
-    const T scale =
-        simd::fold_lanes(greatest, [](auto a, auto b) { return simd::maximum(a, b); }) / static_cast<T>(cols);
-    for (Index row = 0; row < depth_; ++row) {
-      P share{};
-      for (Index at = 0; at < cols; at += n) share = share + simd::load(taps + row * cols + at) / norms[at / n];
-      energies[row] = simd::sum_lanes(share) * scale;
-    }
+    for (Index row = 0; row < depth_; ++row) to[row] = 0;
+    for (Index at = 0; at < cols; at += n) raise_weight_energies(to, {taps + at, size, cols}, taps_, depth_);
   }
 
   const Filters& filters_;

@@ -6,23 +6,23 @@
 #include "weft/kernels/conv_strips.hpp"
 #include "weft/kernels/conv_weights.hpp"
 #include "weft/kernels/tile.hpp"
+#include "weft/kernels/winograd_guard.hpp"
 #include "weft/kernels/winograd_transforms.hpp"
 
 // The middle step of Winograd's method: at each point, transformed inputs times transformed weights.
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// The output transform magnifies the rounding of a long sum, so that is cut into shorter ones.
-inline constexpr Index longest_winograd_sum = 384;
-
 /// Multiplies `count` rows, whose segments lie `shift` further on, by a panel of `cols` columns, and meanwhile fetches
-/// the weights that follow the panel. The rows of `products` are a whole panel apart.
+/// the weights that follow the panel. The rows of `products` are a whole panel apart. The output transform magnifies
+/// the rounding of a long sum, so each is cut into parts of at most `longest` terms, and `after_part()` follows each.
 template <class T>
 WEFT_INLINE void multiply_at_point(T* products, const T* const* rows, Index count, Index shift,
-                                   const ConvStrips::Segments& segments, const T* panel, Index cols) {
-  const bool is_short = segments.count * segments.length <= longest_winograd_sum;
-  const Index at_once = is_short ? segments.count : greater(1, longest_winograd_sum / segments.length);
-  const Index length = even_block(segments.length, longest_winograd_sum);
+                                   const ConvStrips::Segments& segments, const T* panel, Index cols, Index longest,
+                                   auto after_part) {
+  const bool is_short = segments.count * segments.length <= longest;
+  const Index at_once = is_short ? segments.count : greater(1, longest / segments.length);
+  const Index length = even_block(segments.length, longest);
   const auto finish = Finish<T>::storing(products, panel_cols<T>);
   TileJob<T> job{};
   job.rows = rows;
@@ -40,6 +40,7 @@ WEFT_INLINE void multiply_at_point(T* products, const T* const* rows, Index coun
       job.prefetch = reinterpret_cast<std::uintptr_t>(job.panel + depth * cols);
       job.earlier = job.panel == panel ? nullptr : products;
       multiply_tiles(job, finish, 0, 0, count, cols);
+      after_part();
       job.panel += depth * cols;
     }
   }
@@ -57,6 +58,8 @@ class TapProducts {
   /// The sums of one row of points take 24 registers.
   static constexpr Index patches = 4;
   static constexpr bool fits_registers = simd::register_count >= 32;
+  /// The taps of so many channels stay in L1 for all six rows of points.
+  static constexpr Index block = 32;
 
   /// The transformed input is [vector of channels][point][patch][lane], so that every offset is a constant.
   static constexpr Index point_step = patches * n;
@@ -68,11 +71,14 @@ class TapProducts {
     const Index channels = filters.channels;
     const Index count = 9 * channels * padded_cols<float>(filters.filters);
     return packed_form<float>(scratch, filters.weights, "winograd taps", 0, count, [&](float* form) {
+      Scratch local;
+      auto* taps = local.take<float>(9 * channels * n);
       constexpr double a = Transform::a;
       constexpr double powers[5] = {1, a, a * a, a * a * a, a * a * a * a};
       for (Index col = 0; col < filters.filters; col += n) {
         float* panel = form + col * 9 * channels;
-        filters.pack_panel_by_channels(panel, col, lesser(n, filters.filters - col));
+        filters.pack_panel_by_channels(taps, col, lesser(n, filters.filters - col));
+        ChannelOrder(channels).arrange(panel, taps, 9 * n);
         for (Index row = 0; row < 9 * channels; ++row) {
           simd::store(panel + row * n, simd::load(panel + row * n) * simd::like<P>(powers[row % 9 / 3 + row % 3]));
         }
@@ -83,8 +89,6 @@ class TapProducts {
   /// Sets `products`, [point][patch][column of the panel] with the points `step` apart, for `cols` filters from `col`.
   static void multiply(float* products, Index step, const float* inputs, const float* weights, Index channels,
                        Index col, Index cols) {
-    // The taps of so many channels stay in L1 for all six rows of points.
-    constexpr Index block = 32;
     for (Index offset = 0; offset < cols; offset += n) {
       for (Index first = 0; first < channels; first += block) {
         const Job job = {products + offset,

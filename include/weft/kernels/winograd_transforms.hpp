@@ -13,6 +13,10 @@ WEFT_INLINE simd::Pack<float> scale_add(double scale, simd::Pack<float> x, simd:
   return simd::mul_add(simd::like<simd::Pack<float>>(scale), x, addend);
 }
 
+WEFT_INLINE simd::Pack<float> add_square(simd::Pack<float> total, simd::Pack<float> x) {
+  return simd::mul_add(x, x, total);
+}
+
 template <Index Outputs>
 struct Winograd;
 
