@@ -84,6 +84,16 @@ TEST_CASE("exp is within 3 ulp over doubles") {
   check_within_three_ulp<simd::lanes<double>>(edges_and_range<double>());
 }
 
+TEST_CASE_TEMPLATE("the shorter exp for softmax gives the same bits", T, float, double) {
+  int wrong = 0;
+  for (const T input : edges_and_range<T>()) {
+    const auto x = simd::splat(-std::abs(input));
+    const T shorter = simd::exp_below_peak(x).raw[0];
+    wrong += (std::isnan(input) ? std::isnan(shorter) : shorter == simd::exp(x).raw[0]) ? 0 : 1;
+  }
+  CHECK(wrong == 0);
+}
+
 TEST_CASE("exp is exact at zero and minus infinity") {
   CHECK(simd::exp(simd::splat(0.0F)).raw[0] == 1);
   CHECK(simd::exp(simd::splat(-0.0)).raw[0] == 1);

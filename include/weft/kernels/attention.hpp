@@ -171,7 +171,7 @@ class Attender {
     find_peaks(key, count);
     if (key > 0) {
       for (Index row = 0; row < rows_; row += n) {
-        simd::store(fading + row, simd::exp(simd::load(fading + row) - simd::load(peaks_ + row)));
+        simd::store(fading + row, simd::exp_below_peak(simd::load(fading + row) - simd::load(peaks_ + row)));
       }
       for (Index row = 0; row < rows_; ++row) {
         totals_[row] = totals_[row] * simd::splat(fading[row]);
@@ -187,13 +187,13 @@ class Attender {
       for (; at + 4 * n <= count; at += 4 * n) {
         P weights[4];
         WEFT_UNROLL
-        for (Index v = 0; v < 4; ++v) weights[v] = simd::exp(simd::load(scores + at + v * n) - peak);
+        for (Index v = 0; v < 4; ++v) weights[v] = simd::exp_below_peak(simd::load(scores + at + v * n) - peak);
         WEFT_UNROLL
         for (Index v = 0; v < 4; ++v) simd::store(scores + at + v * n, weights[v]);
         total = total + ((weights[0] + weights[1]) + (weights[2] + weights[3]));
       }
       for (; at < count; at += n) {
-        const P weight = simd::exp(simd::load(scores + at) - peak);
+        const P weight = simd::exp_below_peak(simd::load(scores + at) - peak);
         simd::store(scores + at, weight);
         total = total + weight;
       }

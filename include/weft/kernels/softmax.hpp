@@ -28,8 +28,8 @@ void softmax_short_rows(T* out, const T* in, Index rows, Index length) {
     // In place, a load after the neighbouring store would wait for it.
     const auto x = std::exchange(next, simd::load<T>(in + lesser(row + 1, rows - 1) * length, length));
     const auto peak = simd::splat(simd::fold_lanes(simd::keep_first(x, length, lowest), QuickMaxFold{}));
-    const auto power =
-        simd::keep_first(simd::exp(simd::keep_first(x - peak, length, simd::Pack<T>{})), length, simd::Pack<T>{});
+    const auto power = simd::keep_first(simd::exp_below_peak(simd::keep_first(x - peak, length, simd::Pack<T>{})),
+                                        length, simd::Pack<T>{});
     const auto total = simd::splat(simd::sum_lanes(power));
     if constexpr (Log) {
       simd::store(out + row * length, x - peak - simd::log(total), length);
@@ -51,7 +51,8 @@ WEFT_INLINE T sum_of_powers(Powers powers, const T* row, Index length, T peak, s
     P sum{};
     simd::for_each_vector<n>(lesser(softmax_run * n, length - start), [&](Index at, auto count) WEFT_INLINE_LAMBDA {
       simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(row + start + at) + ahead);
-      const P power = simd::exp(simd::keep_first(simd::load<T>(row + start + at, count) - peaks, count, P{}));
+      const P power =
+          simd::exp_below_peak(simd::keep_first(simd::load<T>(row + start + at, count) - peaks, count, P{}));
       if constexpr (!std::is_null_pointer_v<Powers>) simd::store(powers + start + at, power, count);
       sum = sum + simd::keep_first(power, count, P{});
     });
@@ -124,7 +125,7 @@ void softmax_columns(T* out, const T* in, Index length, Index step, Index cols) 
   for (Index start = 0; start < length; start += softmax_run) {
     for (Index row = start; row < lesser(start + softmax_run, length); ++row) {
       each_vector(row, [&](Index at, Index v, auto count) WEFT_INLINE_LAMBDA {
-        const P power = simd::exp(simd::load<T>(in + at, count) - peaks[v]);
+        const P power = simd::exp_below_peak(simd::load<T>(in + at, count) - peaks[v]);
         if constexpr (!Log) simd::store(out + at, power, count);
         sums[v] = sums[v] + power;
       });

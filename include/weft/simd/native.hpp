@@ -148,6 +148,23 @@ WEFT_INLINE P minimum(P a, P b) {
 template <class T>
 inline constexpr T rounding_shift = sizeof(T) == 4 ? T(0x1.8p23) : T(0x1.8p52);
 
+/// Added to a whole number, it leaves that in the low bits as `scale_by_shifted_power` takes it.
+template <class T>
+inline constexpr T power_shift = rounding_shift<T> + 2 * (sizeof(T) == 4 ? 127 : 1023);
+
+/// Two factors, because one could reach neither the subnormals nor the top binade.
+template <std::floating_point T, std::size_t N>
+WEFT_INLINE Pack<T, N> scale_by_shifted_power(Pack<T, N> x, Pack<T, N> shifted) {
+  using Bits = UnsignedOfSize<sizeof(T)>;
+  constexpr Bits mantissa_bits = sizeof(T) == 4 ? 23 : 52;
+  const auto both = bits_as<Bits>(shifted).raw;
+  const auto first = both >> 1U << mantissa_bits;
+  return x * bits_as<T>(Pack<Bits, N>{first}) * bits_as<T>(Pack<Bits, N>{(both << mantissa_bits) - first});
+}
+
+/// Whether a power of two is applied by one instruction.
+inline constexpr bool has_scaling = vector_bytes == 64;
+
 /// `x * 2^power`, rounded once, for `x` near 1 and a whole `power` up to twice the type's exponent range.
 template <std::floating_point T, std::size_t N>
 WEFT_INLINE Pack<T, N> scale_by_power_of_two(Pack<T, N> x, Pack<T, N> power) {
@@ -157,14 +174,7 @@ WEFT_INLINE Pack<T, N> scale_by_power_of_two(Pack<T, N> x, Pack<T, N> power) {
   } else if constexpr (is_x86_register<P, double, 64>) {
     return {_mm512_scalef_pd(x.raw, power.raw)};
   } else {
-    // Two factors, because one could reach neither the subnormals nor the top binade.
-    using Bits = UnsignedOfSize<sizeof(T)>;
-    constexpr Bits bias = sizeof(T) == 4 ? 127 : 1023;
-    constexpr Bits mantissa_bits = sizeof(T) == 4 ? 23 : 52;
-    const auto both = bits_as<Bits>(power + like<P>(rounding_shift<T>)).raw + 2 * bias;
-    const auto first = both >> 1U;
-    return x * bits_as<T>(Pack<Bits, N>{first << mantissa_bits}) *
-           bits_as<T>(Pack<Bits, N>{(both - first) << mantissa_bits});
+    return scale_by_shifted_power(x, power + like<P>(power_shift<T>));
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include "weft/simd/math/exact.hpp"
 #include "weft/simd/math/exponential.hpp"
 #include "weft/simd/math/fits.hpp"
@@ -8,15 +10,16 @@
 namespace weft::simd::inline WEFT_ISA {
 
 /// For x >= 0.
-template <FloatPack P>
-WEFT_INLINE P evaluate_pieces(P x, const Pieces& pieces) {
+template <FloatPack P, std::size_t Count, std::size_t Terms>
+WEFT_INLINE P evaluate_pieces(P x, const Pieces<Count, Terms>& pieces) {
   const P shift = like<P>(rounding_shift<float>);
-  x = at_most(x, like<P>(31 * pieces.step));
+  x = at_most(x, like<P>((Count - 1) * pieces.step));
   const P shifted = barrier(mul_add(x, like<P>(1 / pieces.step), shift));
   const P offset = subtract_multiple(x, barrier(shifted - shift), double{pieces.step});
-  P sum = pick_of_32(pieces.coefficients[4], shifted);
+  P sum = pick_among(pieces.coefficients[Terms - 1], shifted);
   WEFT_UNROLL
-  for (int power = 3; power >= 0; --power) sum = mul_add(sum, offset, pick_of_32(pieces.coefficients[power], shifted));
+  for (std::size_t done = 2; done <= Terms; ++done)
+    sum = mul_add(sum, offset, pick_among(pieces.coefficients[Terms - done], shifted));
   return sum;
 }
 
@@ -24,8 +27,8 @@ template <FloatPack P>
 WEFT_INLINE P erf(P x) {
   using Fit = Fits<typename P::Value>;
   const P size = abs(x);
-  if constexpr (can_pick_pieces<P>) {
-    return flip_sign(evaluate_pieces(size, erf_pieces), x);
+  if constexpr (pickable < P >> 0) {
+    return flip_sign(evaluate_pieces(size, PieceFits<pickable<P>>::erf), x);
   } else {
     const P one = like<P>(1);
     const P small = mul_add(size, horner(size * size, Fit::erf), size);
@@ -47,8 +50,8 @@ WEFT_INLINE P erfc(P x) {
 /// The chance that a standard normal variable is under x, with a small absolute error.
 template <FloatPack P>
 WEFT_INLINE P normal_cdf(P x) {
-  if constexpr (can_pick_pieces<P>) {
-    const P tail = evaluate_pieces(abs(x), normal_tail_pieces);
+  if constexpr (pickable < P >> 0) {
+    const P tail = evaluate_pieces(abs(x), PieceFits<pickable<P>>::normal_tail);
     return select(x < P{}, tail, like<P>(1) - tail);
   } else if constexpr (is_single<P>) {
     const P size = at_most(abs(x), like<P>(15));

@@ -20,13 +20,13 @@ WEFT_INLINE P tanh_by_table(P x) {
   const P r = subtract_multiple(x, barrier(shifted - shift), tanh_step);
   const P square = r * r;
   const P c = mul_add(square, horner(square, Fits<float>::wide_coth), like<P>(1));
-  const P nearest = pick_of_32(tanh_at_steps, shifted);
+  const P nearest = pick_among(tanh_at_steps, shifted);
   return mul_add(nearest, c, r) / mul_add(nearest, r, c);
 }
 
 template <FloatPack P>
 WEFT_INLINE P tanh(P x) {
-  if constexpr (can_pick_pieces<P>) return tanh_by_table(x);
+  if constexpr (pickable<P> == 32) return tanh_by_table(x);
   const P one = like<P>(1);
   const P bound = per_type<P>(10, 20);
   x = at_most(at_least(x, -bound), bound);
@@ -49,18 +49,23 @@ WEFT_INLINE P tanh(P x) {
 template <FloatPack P>
 WEFT_INLINE P sigmoid(P x) {
   x = at_most(at_least(x, per_type<P>(-105, -747)), per_type<P>(20, 40));
-  const P n = round_product(x, 1 / ln2).value;
-  const P r = subtract_ln2(x, n);
+  const auto n = round_product<64>(x, 1 / ln2);
+  const P r = subtract_ln2(x, n.value);
   const P square = r * r;
   const P r_over_t = mul_add(square, horner(square, Fits<typename P::Value>::coth), like<P>(2));
-  const P rising = scale_by_power_of_two(r_over_t + r, n);
-  return rising / (rising + barrier(r_over_t - r));
+  if constexpr (has_scaling) {
+    const P rising = scale_by_power_of_two(r_over_t + r, n.value);
+    return rising / (rising + barrier(r_over_t - r));
+  } else {  // both sides times 2^64, so that the power is a normal number
+    const P rising = (r_over_t + r) * n.power_of_two();
+    return rising / mul_add(barrier(r_over_t - r), like<P>(0x1p64), rising);
+  }
 }
 
 /// ln(1 + e^x).
 template <FloatPack P>
 WEFT_INLINE P softplus(P x) {
-  const P small = exp(-abs(x));
+  const P small = exp_below_peak(-abs(x));
   return at_least(x, P{}) + mul_add(small * small, horner(small, Fits<typename P::Value>::wide_log1p), small);
 }
 

@@ -121,10 +121,10 @@ WEFT_INLINE P odd_series(P x, const typename P::Value (&coefficients)[Terms]) {
 }
 
 /// A whole number under a quarter of `rounding_shift`. The low bits of `shifted` hold it as an integer, plus the
-/// exponent's bias.
-template <FloatPack P>
+/// exponent's bias and `Offset`.
+template <FloatPack P, int Offset = 0>
 struct SmallInteger {
-  static constexpr double shift = double{rounding_shift<typename P::Value>} + exponent_bias<P>;
+  static constexpr double shift = double{rounding_shift<typename P::Value>} + exponent_bias<P> + Offset;
   P value;
   P shifted;
 
@@ -134,7 +134,7 @@ struct SmallInteger {
     return {barrier(held - like<P>(shift)), held};
   }
 
-  /// 2^value, which must be a normal number.
+  /// 2^(value + Offset), which must be a normal number.
   WEFT_INLINE P power_of_two() const { return from_bits<P>(raw_bits(shifted) << mantissa_bits<P>); }
 
   /// It modulo a power of two up to the bias.
@@ -146,9 +146,10 @@ WEFT_INLINE SmallInteger<P> round_small(P x) {
   return SmallInteger<P>::from_shifted(barrier(x) + like<P>(SmallInteger<P>::shift));
 }
 
-template <FloatPack P>
-WEFT_INLINE SmallInteger<P> round_product(P x, double factor) {
-  return SmallInteger<P>::from_shifted(mul_add(x, like<P>(factor), like<P>(SmallInteger<P>::shift)));
+template <int Offset = 0, FloatPack P>
+WEFT_INLINE SmallInteger<P, Offset> round_product(P x, double factor) {
+  using Rounded = SmallInteger<P, Offset>;
+  return Rounded::from_shifted(mul_add(x, like<P>(factor), like<P>(Rounded::shift)));
 }
 
 /// `x - n * (first + second + ...)`, one part after the other.
@@ -204,16 +205,22 @@ WEFT_INLINE P on_whole_register(P x, Function function) {
   return resize<P::size>(Pack<T>{function(resize<lanes<T>>(x).raw)});
 }
 
-/// AVX-512 picks one of 32 floats for each lane in one instruction.
+/// From how many floats one instruction picks for each lane: 32 with AVX-512, and 8 with AVX2.
 template <class P>
-inline constexpr bool can_pick_pieces = is_single<P>&& vector_bytes == 64;
+inline constexpr std::size_t pickable = !is_single<P> || vector_bytes < 32 ? 0
+                                        : vector_bytes == 64               ? 32
+                                                                           : 8;
 
-/// The entries of `row` that the low five bits of the lanes name.
-template <FloatPack P>
-WEFT_INLINE P pick_of_32(const float (&row)[32], P positions) {
+/// The entries of `row` that the low bits of the lanes name.
+template <FloatPack P, std::size_t Count>
+WEFT_INLINE P pick_among(const float (&row)[Count], P positions) {
   return on_whole_register(positions, [&](auto raw) WEFT_INLINE_LAMBDA {
-    return _mm512_permutex2var_ps(load<float, sizeof(raw) / 4>(row).raw, _mm512_castps_si512(raw),
-                                  load<float, sizeof(raw) / 4>(row + 16).raw);
+    const auto first = load<float, sizeof(raw) / 4>(row).raw;
+    if constexpr (sizeof(raw) == 64) {
+      return _mm512_permutex2var_ps(first, _mm512_castps_si512(raw), load<float, sizeof(raw) / 4>(row + 16).raw);
+    } else {
+      return _mm256_permutevar8x32_ps(first, _mm256_castps_si256(raw));
+    }
   });
 }
 
