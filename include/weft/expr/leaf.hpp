@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "weft/core/sign.hpp"
+#include "weft/simd/convert.hpp"
+#include "weft/simd/pick.hpp"
 #include "weft/tensor/concepts.hpp"
 #include "weft/tensor/derive.hpp"
 #include "weft/tensor/tensor.hpp"
@@ -69,6 +71,16 @@ WEFT_INLINE auto hold(X&& x) {
       gather(x, copy.values);
       return copy;
     }
+  } else if constexpr (SmallTensor<X> && sizeof(X) >= 32) {
+    // g++ would copy 16 bytes at a time. It removes only a copy that is in the very vectors that are read from it.
+    using Stored = simd::Stored<T>;
+    TensorOf<X> copy(Uninitialized{}, x.shape());
+    simd::for_each_piece<extents.product(), simd::lanes<Stored>>(
+        [&]<std::size_t First, std::size_t N>() WEFT_INLINE_LAMBDA {
+          simd::store(reinterpret_cast<Stored*>(copy.data()) + First,
+                      simd::load<Stored, N>(reinterpret_cast<const Stored*>(x.data()) + First));
+        });
+    return copy;
   } else if constexpr (requires { x.buffer(); }) {
     return Slice<const T, extents.size(), StaticExtentsOf<X>>(x.buffer(), x.data(), x.shape(), x.strides());
   } else if constexpr (is_traced<std::remove_cvref_t<X>>) {

@@ -40,6 +40,14 @@ WEFT_INLINE void store(T* to, Pack<T, N> x, Whole /*count*/ = {}) {
   *reinterpret_cast<typename UnalignedOf<T, N>::Type*>(to) = x.raw;
 }
 
+/// Like the others, it may read memory of another type. g++ would move a vector of one float by way of an integer.
+template <class T>
+WEFT_INLINE T load_one(const T* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof(T));
+  return value;
+}
+
 #if WEFT_VECTOR_BYTES == 64
 
 template <class T>

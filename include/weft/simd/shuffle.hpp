@@ -44,6 +44,8 @@ template <std::size_t Count, class T, std::size_t N>
 WEFT_INLINE Pack<T, Count> resize(Pack<T, N> x) {
   if constexpr (Count == N) {
     return x;
+  } else if constexpr (N > 1 && Count > 2 * N) {  // g++ would do more than double it by way of the stack
+    return resize<Count>(resize<2 * N>(x));
   } else {
     return shuffle<Count, UpTo<N>>(x, Pack<T, N>{});
   }
