@@ -79,14 +79,17 @@ WEFT_NOINLINE void conv_among(SpecialConvs<T> special, const Target& target, con
 
   const bool depthwise = filters.filters == 1 && filters.channels == 1;
   const Index along_channels = depthwise ? groups : filters.filters;
-  if ((depthwise || 2 * along_channels <= simd::lanes<T>)&&prefers_planes<T>(input, target.out, window,
-                                                                             along_channels)) {
+  const Array pixels = input.permute(window.to_channels_last());
+  bool may_take_planes = depthwise || 2 * along_channels <= simd::lanes<T>;
+  if constexpr (std::same_as<T, float>) {
+    if (depthwise && pixels.strides().back() == 1) may_take_planes = depthwise_sweep_for<T>(pixels, window) == nullptr;
+  }
+  if (may_take_planes && prefers_planes<T>(input, target.out, window, along_channels)) {
     const Dims order = window.to_channels_first();
     return PlaneConv<T>(scratch, input.permute(order), filters, biases, window)
         .run(output_in_order<T>(scratch, target, order));
   }
 
-  const Array pixels = input.permute(window.to_channels_last());
   const Output<T> output = output_in_order<T>(scratch, target, window.to_channels_last(), biases);
   if (depthwise) return conv_depthwise(output, pixels, filters, window);
   if (form != WinogradForm::none) return special.winograd(form, output, pixels, filters, window);

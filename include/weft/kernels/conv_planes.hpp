@@ -104,8 +104,8 @@ class PlaneConv {
   /// Null unless each filter is one small square, and a line fills a vector.
   SquareKernel square_kernel() const {
     if (filters_.channels != 1 || across_.output < n) return nullptr;
-    if (window_.is_square(3, 1)) return convolve_rolling<T, 3, 1, 1, true>;
-    if (window_.is_square(5, 1)) return convolve_rolling<T, 5, 1, 1, true>;
+    if (window_.is_square(3, 1)) return convolve_rolling<T, 3, 1, 1, Channels::shared>;
+    if (window_.is_square(5, 1)) return convolve_rolling<T, 5, 1, 1, Channels::shared>;
     return nullptr;
   }
 

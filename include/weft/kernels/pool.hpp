@@ -20,7 +20,11 @@ WEFT_NOINLINE void pool(const Target& target, const Array& input, const Window& 
   // Planes of 64-bit integers are too rare for the time that a second kernel takes to compile.
   constexpr bool has_planes = std::floating_point<T> || sizeof(T) < 8;
   const Index channels = input.shape()[window.channel_axis()];
-  const bool planes = has_planes && prefers_planes<T>(input, target.out, window, channels);
+  // Pixels of a few channels are worth turning into planes only if they would leave most of each vector idle.
+  const bool fills_vectors = channels > 1 && input.strides()[window.channel_axis()] == 1 &&
+                             target.out.strides()[window.channel_axis()] == 1 &&
+                             (4 * channels > simd::lanes<T> || window.last().stride == 1);
+  const bool planes = has_planes && !fills_vectors && prefers_planes<T>(input, target.out, window, channels);
   const Dims order = planes ? window.to_channels_first() : window.to_channels_last();
   const Array values = with_contiguous_rows<T>(scratch, input.permute(order));
   const Output<T> output = output_in_order<T>(scratch, target, order);

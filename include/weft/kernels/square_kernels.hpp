@@ -2,7 +2,9 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "weft/kernels/taps.hpp"
 #include "weft/simd/memory.hpp"
@@ -20,7 +22,7 @@ struct SquareJob {
   Index height, width;  ///< of the input
   Index top, left;      ///< of the first window, which may lie in the padding
   Index lines, length;  ///< of the result
-  Index channels;       ///< at least a vector. The last vector may overlap the one before.
+  Index channels;       ///< the last vector may overlap the one before
   const T* weights;
   Index weight_step;  ///< between taps
   const T* padding;   ///< a line of it, as long as `tile_columns` pixels
@@ -124,22 +126,31 @@ void fold_in_tiles(const SquareJob<T>& job) {
   }
 }
 
+enum class Channels : std::uint8_t {
+  many,    ///< at least a vector
+  few,     ///< less than one. The masks would keep the processor from fetching ahead for the others.
+  shared,  ///< many, and one vector of weights and bias serves them all
+};
+
 /// For where arithmetic sets the pace. One vector of channels rolls along the lines, and each column of
-/// the input goes into every output that it reaches. With `Shared`, one vector of weights and bias serves all channels.
-template <class T, Index Taps, Index Stride, Index Lines, bool Shared = false>
+/// the input goes into every output that it reaches.
+template <class T, Index Taps, Index Stride, Index Lines, Channels Kind>
 void convolve_rolling(const SquareJob<T>& job) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>, rows = (Lines - 1) * Stride + Taps;
   constexpr Index open = ceil_div(Taps, Stride);  // outputs of one line that a column reaches
   const P low = simd::splat(job.low), high = simd::splat(job.high);
   const Index width = job.width, length = job.length, out_step = job.out_pixel_step;
+  constexpr bool shared = Kind == Channels::shared;
+  std::conditional_t<Kind == Channels::few, Index, simd::Whole> lanes{};
+  if constexpr (Kind == Channels::few) lanes = job.channels;
   const Index second_line = job.line_of_result(1) - job.out;
   for (Index next = 0; next < job.channels; next += n) {
-    const Index channel = lesser(next, job.channels - n), own = Shared ? 0 : channel;
+    const Index channel = lesser(next, job.channels - simd::lanes_in<n>(lanes)), own = shared ? 0 : channel;
     P weights[Taps * Taps], totals[Lines][open];
     WEFT_UNROLL
     for (Index tap = 0; tap < Taps * Taps; ++tap) weights[tap] = simd::load(job.weights + tap * job.weight_step + own);
-    const P bias = job.bias != nullptr ? simd::load(job.bias + own) : -P{};
+    const P bias = job.bias != nullptr ? simd::load<T>(job.bias + own, lanes) : -P{};
     const T* inputs[rows];
     Index steps[rows];
     job.point_at_lines(inputs, steps, lesser(greater(job.left, 0), width - 1));
@@ -157,8 +168,8 @@ void convolve_rolling(const SquareJob<T>& job) {
         P column[rows];
         WEFT_UNROLL
         for (Index row = 0; row < rows; ++row) {
-          column[row] = simd::barrier(simd::load(inputs[row]));
-          inputs[row] += Shared ? steps[0] : steps[row];
+          column[row] = simd::barrier(simd::load<T>(inputs[row], lanes));
+          inputs[row] += shared ? steps[0] : steps[row];
         }
         WEFT_UNROLL
         for (Index y = 0; y < Taps; ++y) {
@@ -173,8 +184,8 @@ void convolve_rolling(const SquareJob<T>& job) {
       if (pixel >= 0) [[likely]] {
         WEFT_UNROLL
         for (Index line = Lines - 1; line >= 0; --line) {
-          simd::store(out + line * second_line,
-                      simd::at_most(simd::at_least(totals[line][open - 1] + bias, low), high));
+          simd::store(out + line * second_line, simd::at_most(simd::at_least(totals[line][open - 1] + bias, low), high),
+                      lanes);
         }
         out += out_step;
       }

@@ -20,13 +20,14 @@ struct SquareSweep {
   Index taps, stride;
   Index lines;  ///< that the kernel computes at once
   T padding;
+  Index least_channels = simd::lanes<T>;
 
   /// `input` is [N, spatial..., C], contiguous along C.
   bool suits(const Array& input, const Window& window) const {
     // A line of padding has the input's step between pixels, so that should not be much more than their channels.
     constexpr Index widest_gap = 16;
     const Index channels = input.shape().back(), pixel_step = input.strides()[window.rank];
-    return window.is_square(taps, stride) && input.count() > 0 && channels >= simd::lanes<T> && pixel_step >= 0 &&
+    return window.is_square(taps, stride) && input.count() > 0 && channels >= least_channels && pixel_step >= 0 &&
            pixel_step <= widest_gap * channels;
   }
 
@@ -101,8 +102,11 @@ inline constexpr SquareSweep<T> tile_sweep = {fold_in_tiles<T, Fold, Stride>, 3,
                                               Fold::template identity<T>};
 
 /// A second line shares most of the loads, where there are registers for its sums.
-template <class T, Index Taps, Index Stride, Index Lines = Taps == 3 || simd::register_count >= 32 ? 2 : 1>
-inline constexpr SquareSweep<T> rolling_sweep = {convolve_rolling<T, Taps, Stride, Lines>, Taps, Stride, Lines, 0};
+/// With fewer channels than taps along a side, planes are quicker.
+template <class T, Index Taps, Index Stride, Channels Kind = Channels::many,
+          Index Lines = Taps == 3 || simd::register_count >= 32 ? 2 : 1>
+inline constexpr SquareSweep<T> rolling_sweep = {convolve_rolling<T, Taps, Stride, Lines, Kind>, Taps, Stride, Lines, 0,
+                                                 Kind == Channels::few ? Taps : simd::lanes<T>};
 
 /// Null unless there is a kernel for this depthwise convolution.
 template <class T>
@@ -114,6 +118,14 @@ const SquareSweep<T>* depthwise_sweep_for(const Array& input, const Window& wind
   const bool streams = input.count() * Index{sizeof(T)} > 512 * 1024 && input.shape().back() * Index{sizeof(T)} > 256;
   for (std::size_t at = streams ? 0 : 1; at < std::size(sweeps); ++at) {
     if (sweeps[at].suits(input, window)) return &sweeps[at];
+  }
+  if constexpr (masks_tails) {
+    static constexpr SquareSweep<T> narrow[] = {rolling_sweep<T, 3, 1, Channels::few>,
+                                                rolling_sweep<T, 3, 2, Channels::few>,
+                                                rolling_sweep<T, 5, 1, Channels::few>};
+    for (const SquareSweep<T>& sweep : narrow) {
+      if (input.shape().back() < simd::lanes<T> && sweep.suits(input, window)) return &sweep;
+    }
   }
   return nullptr;
 }

@@ -73,6 +73,10 @@ struct ChannelSweep {
       }
       const T* data = input.as<const T>();
       const Index channels = input.shape().back();
+      // Neighbours with no gap between them, in the input and in the result, pool like one pixel of many channels.
+      const bool joins = !std::same_as<Fold, WeightedFold> && pixel_step == channels && finish.row_step == channels &&
+                         finish.addend_count == 0;
+      const Index joined = joins ? count : 1;
       Index pixel = 0;
       if constexpr (std::same_as<Fold, WeightedFold>) {
         for (; list.is_ordinary() && pixel + pixels_at_once <= count; pixel += pixels_at_once) {
@@ -80,8 +84,8 @@ struct ChannelSweep {
                                       done + pixel);
         }
       }
-      for (; pixel < count; ++pixel) {
-        fold_pixels<1>(data, channels, list, origin + pixel * pixel_step, 0, divisor, finish, done + pixel);
+      for (; pixel < count; pixel += joined) {
+        fold_pixels<1>(data, joined * channels, list, origin + pixel * pixel_step, 0, divisor, finish, done + pixel);
       }
     }
   }
