@@ -3,6 +3,8 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <set>
 #include <string>
 #include <thread>
@@ -359,6 +361,36 @@ TEST_CASE("a chain is one step, a shared value is computed once, and a broadcast
   const Tensor<float, 1> scale = {4, 9};
   CHECK(steps_of(run, {{"x", values}, {"scale", scale}}) == Steps{"sqrt", "multiply + square + subtract"});
   CHECK(floats_of(run({{"x", values}, {"scale", scale}})[0]) == shaped({2, 2}, {2, 30, 30, 132}));
+}
+
+TEST_CASE("a large reduction reads the chain before it, unless that is needed elsewhere") {
+  constexpr Index rows = 300, cols = 130;
+  const auto x = small_integers({rows, cols}, 1);
+  const auto scale = small_integers({cols}, 2);
+  for (const Index axis : {0, 1}) {
+    Tensor<float, 1> sums = weft::zeros<float>({axis == 0 ? cols : rows});
+    for (Index at = 0; at < x.size(); ++at)
+      sums(axis == 0 ? at % cols : at / cols) += std::abs(x.data()[at] * scale(at % cols));
+    Graph graph;
+    const ValueId scaled =
+        graph.add("multiply", {graph.add_input("x", {DType::float32, {rows, cols}}), graph.add_constant(scale)});
+    const ValueId sizes = graph.add("abs", {scaled});
+    graph.add_output("sums", graph.add("sum", {sizes}, {{"axes", Integers{axis}}}));
+    CHECK(steps_of(Executor(graph), {{"x", x}}) == Steps{"multiply + abs + sum"});
+    CHECK(Executor(graph).arena_bytes({{"x", x}}) == 0);
+    CHECK(floats_of(Executor(graph)({{"x", x}})[0]) == values_of(sums));
+    graph.add_output("sizes", sizes);
+    CHECK(steps_of(Executor(graph), {{"x", x}}) == Steps{"multiply + abs", "sum"});
+  }
+}
+
+TEST_CASE("narrow integers add, subtract and multiply in their own type, and wrap") {
+  Graph graph;
+  const ValueId x = graph.add_input("x", {DType::int16, {3}});
+  graph.add_output("y", graph.add("subtract", {graph.add("multiply", {graph.add("add", {x, x}), x}), x}));
+  const Tensor<std::int16_t, 1> values = {-3, 200, 32767};
+  CHECK(steps_of(Executor(graph), {{"x", values}}) == Steps{"add + multiply + subtract"});
+  CHECK(values_of(Executor(graph)({{"x", values}})[0].as<std::int16_t, 1>()) == row({21, 14264, -32765}));
 }
 
 TEST_CASE("the arena holds only what is alive at once") {

@@ -13,8 +13,8 @@
 
 namespace weft::detail {
 
-/// One pass over memory: a kernel, a chain of elementwise nodes, a tiled kernel with such a chain as its epilogue, or
-/// with neither, a copy. Every node takes its operands in its `kernel_type`.
+/// One pass over memory: a kernel, a chain of elementwise nodes, a tiled kernel with such a chain as its epilogue, a
+/// reduction of such a chain, or with neither, a copy. Every node takes its operands in its `kernel_type`.
 struct StepDescription {
   struct Input {
     DType type;
@@ -28,7 +28,9 @@ struct StepDescription {
 
   const GraphNode* kernel = nullptr;
   std::vector<DType> kernel_operands;
-  /// With a kernel, the first is its result.
+  /// Whether the program computes the kernel's one operand, which then has a shape and no data.
+  bool feeds_kernel = false;
+  /// With a kernel that it does not feed, the first is its result.
   std::vector<Input> inputs;
   std::vector<Instruction> program;
 };

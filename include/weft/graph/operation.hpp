@@ -58,6 +58,8 @@ struct Operation {
   ResultOrder order = ResultOrder::rows;
   /// Whether the result may be the very elements of its first operand.
   bool works_in_place = false;
+  /// Whether its kernel can read its one operand from a program, as that is computed.
+  bool reads_program = false;
   /// Whether the values of its operands can make it throw.
   bool may_fail = false;
   /// Whether its result is only elements of its operands.

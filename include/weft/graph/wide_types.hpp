@@ -2,7 +2,7 @@
 
 #include "weft/core/dtype.hpp"
 
-// Elementwise steps are compiled for five types only, which keeps the library's build short.
+// Most elementwise steps are compiled for five types only, which keeps the library's build short.
 
 namespace weft::detail {
 

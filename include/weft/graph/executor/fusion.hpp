@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "weft/graph/graph.hpp"
 #include "weft/graph/operation.hpp"
+#include "weft/graph/rebuilder.hpp"
 
 namespace weft::detail {
 
@@ -12,7 +15,25 @@ namespace weft::detail {
 struct Fused {
   ValueId kernel = no_value;
   std::vector<ValueId> elementwise;  ///< in the order in which they run
+  bool feeds_kernel = false;         ///< whether they compute its operand. Otherwise they are its epilogue.
 };
+
+/// A reduction takes over the group that only it reads, unless that has a kernel to run in.
+inline void feed_reductions(const Graph& graph, std::vector<Fused>& groups) {
+  // A smaller operand stays in the caches, and a reduction of values that lie in memory needs less planning.
+  constexpr Index least_elements = 32768;
+  const std::vector<std::uint32_t> uses = count_uses(graph);
+  for (ValueId id = 0; id < graph.size(); ++id) {
+    if (groups[id].kernel != id || !operation_named(graph[id].op).reads_program) continue;
+    const ValueId operand = graph[id].inputs[0];
+    Fused& before = groups[operand];
+    if (uses[operand] != 1 || before.kernel != no_value || before.elementwise.empty() ||
+        has_side_effects_when_run(graph[operand]) || graph.type_of(operand).shape.product() < least_elements) {
+      continue;
+    }
+    groups[id] = {id, std::exchange(before.elementwise, {}), true};
+  }
+}
 
 /// For each node of a lowered graph, the group that it ends. That is empty for an input, a constant, a view, and a node
 /// that runs within a later one's group.
@@ -47,6 +68,7 @@ inline std::vector<Fused> fuse(const Graph& graph) {
       reader[input] = reader[input] == no_value || reader[input] == reads_as ? reads_as : stored;
     }
   }
+  feed_reductions(graph, groups);
   return groups;
 }
 

@@ -88,7 +88,9 @@ class Planner {
   void add_group(ValueId last, const Fused& group) {
     StepDescription description;
     Pending pending;
-    pending.keeps_images_apart = group.kernel == no_value || keeps_images_apart(graph_[group.kernel]);
+    description.feeds_kernel = group.feeds_kernel;
+    pending.keeps_images_apart =
+        group.kernel == no_value || (!group.feeds_kernel && keeps_images_apart(graph_[group.kernel]));
     const auto note = [&](const GraphNode& node) {
       pending.stage.operators += (pending.stage.operators.empty() ? "" : " + ") + node.op;
       if (pending.stage.name.empty()) pending.stage.name = node.name;
@@ -99,7 +101,12 @@ class Planner {
     // The program's slots: its inputs, and then its nodes.
     std::vector<ValueId> slots;
     bool kernel_works_in_place = false;
-    if (group.kernel != no_value) {
+    if (group.feeds_kernel) {
+      description.kernel = &graph_[group.kernel];
+      const ValueType& computed = graph_.type_of(group.elementwise.back());
+      description.kernel_operands = {computed.type};
+      pending.operands.push_back({Place::nowhere, computed.type, Layout(computed.shape)});
+    } else if (group.kernel != no_value) {
       const GraphNode& kernel = *(description.kernel = &graph_[group.kernel]);
       note(kernel);
       for (const ValueId operand : kernel.inputs) {
@@ -131,6 +138,10 @@ class Planner {
       description.program.push_back({&graph_[id], {}});
       for (const ValueId input : graph_[id].inputs) description.program.back().operands.push_back(slot_of(input));
       slots.push_back(id);
+    }
+    if (group.feeds_kernel) {
+      note(*description.kernel);
+      pending.last_in_step = pending.first_in_step;
     }
 
     std::vector<Layout> layouts;

@@ -17,6 +17,10 @@ class BoundKernel {
   virtual ~BoundKernel() = default;
   /// Only a tiled one is given a target with an epilogue. The result is never empty.
   virtual void run(const Target& target, std::span<const Array> operands) const = 0;
+  /// For an operator that `reads_program`. `shape` is that of its operand, and is not empty.
+  virtual void run_on_source(const Array& /*out*/, const Dims& /*shape*/, const Source& /*source*/) const {
+    fail("Executor", "this kernel cannot read a program");
+  }
 };
 
 std::unique_ptr<BoundKernel> bind_kernel(const GraphNode& node, std::span<const DType> operands);

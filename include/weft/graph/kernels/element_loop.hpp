@@ -28,7 +28,7 @@ struct StreamCursor {
     at = reinterpret_cast<const T*>(stream.data + row * stream.row_bytes);
     if (!stream.repeated) return;
     if (row == 0 || stream.row_bytes != 0) {
-      const auto value = simd::splat<Stored, N>(simd::load<Stored, 1>(reinterpret_cast<const Stored*>(at)).raw[0]);
+      const auto value = simd::splat<Stored, N>(simd::load_one(reinterpret_cast<const Stored*>(at)));
       WEFT_UNROLL
       for (Index vector = 0; vector < Vectors; ++vector)
         simd::store(reinterpret_cast<Stored*>(room) + vector * N, value);

@@ -50,6 +50,10 @@ struct ListedStep {
     offer<Entry, std::int64_t>();
     offer<Entry, std::uint64_t>();
     offer<Entry, bool>();
+    if constexpr (Entry::steps_on_narrow) {
+      if (is_integer(type) && size_of(type) == 1) bind<Op, std::uint8_t>(std::make_index_sequence<Entry::arity>{});
+      if (is_integer(type) && size_of(type) == 2) bind<Op, std::uint16_t>(std::make_index_sequence<Entry::arity>{});
+    }
   }
 };
 

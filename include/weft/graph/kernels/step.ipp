@@ -73,14 +73,16 @@ class FusedStep final : public Step {
       : program_(description),
         formula_(program_.formula()),
         kernel_operands_(description.kernel_operands.size()),
+        feeds_kernel_(description.feeds_kernel),
         has_side_effects_(description.program.size() == 1 && has_side_effects_when_run(*description.program[0].node)) {
     if (description.kernel == nullptr) return;
     kernel_ = bind_kernel(*description.kernel, description.kernel_operands);
-    simple_ = as_simple_epilogue(description, program_);
+    if (!description.feeds_kernel) simple_ = as_simple_epilogue(description, program_);
   }
 
   void run(const Array& out, std::span<const Array> operands) const override {
-    const Source source = {formula_, operands.subspan(kernel_operands_), out.type};
+    const Source source = {formula_, operands.subspan(kernel_operands_), feeds_kernel_ ? operands[0].type : out.type};
+    if (feeds_kernel_) return kernel_->run_on_source(out, operands[0].shape(), source);
     if (kernel_ != nullptr) {
       return kernel_->run({out, source, 0, simple_ ? &*simple_ : nullptr}, operands.first(kernel_operands_));
     }
@@ -95,6 +97,7 @@ class FusedStep final : public Step {
   std::unique_ptr<BoundKernel> kernel_;
   std::size_t kernel_operands_;
   std::optional<SimpleEpilogue> simple_;
+  bool feeds_kernel_;
   bool has_side_effects_;
 };
 

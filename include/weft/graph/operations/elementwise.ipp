@@ -15,7 +15,7 @@ struct Facts {
   std::string_view name;
   std::size_t conditions;
   Takes takes;
-  bool steps_on_bools;
+  bool steps_on_bools, steps_on_narrow;
   DType (*input)(DType promoted);
   DType (*result)(DType input);
 
@@ -29,7 +29,9 @@ struct Facts {
   }
   DType kernel_type(Types operands, std::size_t position) const {
     const DType type = operands[position].type;
-    return position < conditions || (steps_on_bools && type == DType::boolean) ? type : widened(type);
+    const bool has_step =
+        type == DType::boolean ? steps_on_bools : steps_on_narrow && is_integer(type) && size_of(type) < 4;
+    return position < conditions || has_step ? type : widened(type);
   }
   ValueType infer(Types operands) const;
 };
@@ -47,7 +49,8 @@ inline ValueType Facts::infer(Types operands) const {
 }
 
 template <class Entry, class Op = typename Entry::Op>
-inline constexpr Facts facts = {Op::name, Op::conditions, Entry::takes, Entry::steps_on_bools, Op::input, Op::result};
+inline constexpr Facts facts = {Op::name,  Op::conditions, Entry::takes, Entry::steps_on_bools, Entry::steps_on_narrow,
+                                Op::input, Op::result};
 
 template <class Op, std::size_t... Position>
 Signs signs(DType result, std::span<const Signs> operands, std::index_sequence<Position...> /*positions*/) {

@@ -51,6 +51,8 @@ struct Listed {
   static constexpr Takes takes = Accepted;
   /// Whether bools have a step of their own. Otherwise they count as 0 and 1.
   static constexpr bool steps_on_bools = takes == Takes::bits || takes == Takes::bools || std::same_as<Op, IsZero>;
+  /// Whether 8- and 16-bit integers have steps too. These wrap, so one step serves both signs.
+  static constexpr bool steps_on_narrow = std::same_as<Op, Add> || std::same_as<Op, Sub> || std::same_as<Op, Mul>;
 
   std::string_view code;  ///< in JSON
 };

@@ -27,7 +27,8 @@ Operation reduction(std::string_view code, DType (*kernel_type)(Types, std::size
           .defaults = defaults_of<Reducing<Rule>>,
           .infer = infer<Rule>,
           .signs = signs_from_first<Reducing<Rule>>,
-          .kernel_type = kernel_type};
+          .kernel_type = kernel_type,
+          .reads_program = !Rule::finds_position};
 }
 
 template <class Fold>
