@@ -2824,6 +2824,8 @@ template <std::size_t Count, class T, std::size_t N>
 WEFT_INLINE Pack<T, Count> resize(Pack<T, N> x) {
   if constexpr (Count == N) {
     return x;
+  } else if constexpr (N > 1 && Count > 2 * N) {  // g++ would do more than double it by way of the stack
+    return resize<Count>(resize<2 * N>(x));
   } else {
     return shuffle<Count, UpTo<N>>(x, Pack<T, N>{});
   }
@@ -3042,6 +3044,23 @@ WEFT_INLINE P minimum(P a, P b) {
 template <class T>
 inline constexpr T rounding_shift = sizeof(T) == 4 ? T(0x1.8p23) : T(0x1.8p52);
 
+/// Added to a whole number, it leaves that in the low bits as `scale_by_shifted_power` takes it.
+template <class T>
+inline constexpr T power_shift = rounding_shift<T> + 2 * (sizeof(T) == 4 ? 127 : 1023);
+
+/// Two factors, because one could reach neither the subnormals nor the top binade.
+template <std::floating_point T, std::size_t N>
+WEFT_INLINE Pack<T, N> scale_by_shifted_power(Pack<T, N> x, Pack<T, N> shifted) {
+  using Bits = UnsignedOfSize<sizeof(T)>;
+  constexpr Bits mantissa_bits = sizeof(T) == 4 ? 23 : 52;
+  const auto both = bits_as<Bits>(shifted).raw;
+  const auto first = both >> 1U << mantissa_bits;
+  return x * bits_as<T>(Pack<Bits, N>{first}) * bits_as<T>(Pack<Bits, N>{(both << mantissa_bits) - first});
+}
+
+/// Whether a power of two is applied by one instruction.
+inline constexpr bool has_scaling = vector_bytes == 64;
+
 /// `x * 2^power`, rounded once, for `x` near 1 and a whole `power` up to twice the type's exponent range.
 template <std::floating_point T, std::size_t N>
 WEFT_INLINE Pack<T, N> scale_by_power_of_two(Pack<T, N> x, Pack<T, N> power) {
@@ -3051,14 +3070,7 @@ WEFT_INLINE Pack<T, N> scale_by_power_of_two(Pack<T, N> x, Pack<T, N> power) {
   } else if constexpr (is_x86_register<P, double, 64>) {
     return {_mm512_scalef_pd(x.raw, power.raw)};
   } else {
-    // Two factors, because one could reach neither the subnormals nor the top binade.
-    using Bits = UnsignedOfSize<sizeof(T)>;
-    constexpr Bits bias = sizeof(T) == 4 ? 127 : 1023;
-    constexpr Bits mantissa_bits = sizeof(T) == 4 ? 23 : 52;
-    const auto both = bits_as<Bits>(power + like<P>(rounding_shift<T>)).raw + 2 * bias;
-    const auto first = both >> 1U;
-    return x * bits_as<T>(Pack<Bits, N>{first << mantissa_bits}) *
-           bits_as<T>(Pack<Bits, N>{(both - first) << mantissa_bits});
+    return scale_by_shifted_power(x, power + like<P>(power_shift<T>));
   }
 }
 
@@ -3222,6 +3234,14 @@ WEFT_INLINE Pack<T, N> load(const T* from, Whole /*count*/ = {}) {
 template <class T, std::size_t N>
 WEFT_INLINE void store(T* to, Pack<T, N> x, Whole /*count*/ = {}) {
   *reinterpret_cast<typename UnalignedOf<T, N>::Type*>(to) = x.raw;
+}
+
+/// Like the others, it may read memory of another type. g++ would move a vector of one float by way of an integer.
+template <class T>
+WEFT_INLINE T load_one(const T* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof(T));
+  return value;
 }
 
 #if WEFT_VECTOR_BYTES == 64
@@ -4074,7 +4094,13 @@ struct Grid {
 /// Calls `body(offset)` on blocks of N that cover a `length` of at least N; the last may overlap the one before.
 template <Index N, class Body>
 WEFT_INLINE void for_each_overlapping(Index length, Body body) {
-  for (Index offset = 0; offset < length; offset += N) body(lesser(offset, length - N));
+  const Index last = length - N;
+  for (Index offset = 0;; offset = last) {
+    do {
+      body(offset);
+    } while ((offset += N) <= last);
+    if (offset == length) return;
+  }
 }
 
 template <Index N, class U>
@@ -4092,7 +4118,7 @@ WEFT_INLINE void transpose_tile(Grid<U> to, Grid<const U> from, Index row, Index
 /// For a source whose columns are contiguous and a destination whose rows are. It moves squares a cache line wide,
 /// along the source's lines.
 template <Index N, class U>
-void copy_transposing(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
+WEFT_INLINE void copy_transposing(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
   constexpr Index side = cache_line / sizeof(U);
   // Rows that lie a multiple of 1 KiB apart would put a column of squares into a few cache sets. A diagonal meets all.
   const Index skew = to.row_step * Index{sizeof(U)} % 1024 == 0 ? side : 0;
@@ -4109,7 +4135,7 @@ void copy_transposing(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
 
 /// Joins a few contiguous columns, such as colour planes, into dense rows.
 template <Index Ways, Index N, class U>
-void copy_interleaving(U* to, Grid<const U> from, Index rows) {
+WEFT_INLINE void copy_interleaving(U* to, Grid<const U> from, Index rows) {
   for_each_overlapping<N>(rows, [=](Index row) WEFT_INLINE_LAMBDA {
     simd::Pack<U, N> ways[Ways];
     WEFT_UNROLL
@@ -4120,7 +4146,7 @@ void copy_interleaving(U* to, Grid<const U> from, Index rows) {
 
 /// For a source whose rows step backwards or skip a few elements.
 template <Index Step, Index N, class U>
-void copy_stepping(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
+WEFT_INLINE void copy_stepping(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
   for (Index row = 0; row < rows; ++row) {
     for_each_overlapping<N>(cols, [=](Index col) WEFT_INLINE_LAMBDA {
       const U* source = from.data + row * from.row_step + col * Step;
@@ -4136,7 +4162,7 @@ void copy_stepping(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
 
 /// For a source whose rows are contiguous, or one value each.
 template <class U>
-void copy_rows(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
+WEFT_INLINE void copy_rows(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
   for (Index row = 0; row < rows; ++row) {
     const U* source = from.at(row, 0);
     U* target = to.at(row, 0);
@@ -4145,45 +4171,58 @@ void copy_rows(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
         simd::store(target + col, simd::load<U>(source + col, count), count);
       });
     } else {
-      const auto value = simd::splat(simd::load<U, 1>(source).raw[0]);
+      const auto value = simd::splat(simd::load_one(source));
       simd::for_each_vector<simd::lanes<U>>(
           cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA { simd::store(target + col, value, count); });
     }
   }
 }
 
-/// Tries the patterns that have a vector form, for a destination whose rows are contiguous.
-template <class U>
-bool copy_in_vectors(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
-  constexpr Index n = lesser(simd::lanes<U>, 16);  // a larger square would not fit the registers
-  const auto by = [&](auto copy, auto... arguments) {
-    copy(arguments...);
-    return true;
-  };
-  if (from.col_step == 1 || from.col_step == 0) return by(copy_rows<U>, to, from, rows, cols);
-  if (from.row_step == 1 && rows >= n && cols >= n) return by(copy_transposing<n, U>, to, from, rows, cols);
-  if (cols >= n) {
-    if (from.col_step == -1) return by(copy_stepping<-1, n, U>, to, from, rows, cols);
-    if (from.col_step == 2) return by(copy_stepping<2, n, U>, to, from, rows, cols);
-  }
-  if constexpr (n >= 4) {
-    if (cols >= n && from.col_step == 3) return by(copy_stepping<3, n, U>, to, from, rows, cols);
-    if (cols >= n && from.col_step == 4) return by(copy_stepping<4, n, U>, to, from, rows, cols);
-    if (from.row_step == 1 && rows >= n && to.row_step == cols) {
-      if (cols == 2) return by(copy_interleaving<2, n, U>, to.data, from, rows);
-      if (cols == 3) return by(copy_interleaving<3, n, U>, to.data, from, rows);
+/// False unless the source's rows have a step with a vector form, and fill N lanes.
+template <Index N, class U>
+WEFT_INLINE bool copy_if_stepping(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
+  const auto copy_if = [&]<Index Step>() WEFT_INLINE_LAMBDA {
+    if constexpr (Step <= N) {
+      if (from.col_step == Step) copy_stepping<Step, N>(to, from, rows, cols);
     }
-    if (from.row_step == 1 && rows >= 4 && cols >= 4) return by(copy_transposing<4, U>, to, from, rows, cols);
-  }
-  return false;
+    return Step <= N && from.col_step == Step;
+  };
+  return cols >= N && (copy_if.template operator()<-1>() || copy_if.template operator()<2>() ||
+                       copy_if.template operator()<3>() || copy_if.template operator()<4>());
 }
 
-/// The same for elements of one size, whatever their type. The two matrices must not overlap.
-using CopyBlock = void (*)(Grid<std::byte> to, Grid<const std::byte> from, Index rows, Index cols);
+/// Tries the patterns that have a vector form, for a destination whose rows are contiguous.
+template <class U>
+WEFT_INLINE bool copy_in_vectors(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
+  constexpr Index n = lesser(simd::lanes<U>, 16);  // a larger square would not fit the registers
+  if (from.col_step == 1 || from.col_step == 0) {
+    copy_rows(to, from, rows, cols);
+  } else if (from.row_step == 1 && rows >= n && cols >= n) {
+    copy_transposing<n>(to, from, rows, cols);
+  } else if ((n < simd::lanes<U> && copy_if_stepping<simd::lanes<U>>(to, from, rows, cols)) ||
+             copy_if_stepping<n>(to, from, rows, cols)) {
+    return true;
+  } else if (n < 4 || from.row_step != 1) {
+    return false;
+  } else if (rows >= n && to.row_step == cols && cols == 2) {
+    copy_interleaving<2, n>(to.data, from, rows);
+  } else if (rows >= n && to.row_step == cols && cols == 3) {
+    copy_interleaving<3, n>(to.data, from, rows);
+  } else if (rows >= 4 && cols >= 4) {
+    copy_transposing<lesser(n, 4)>(to, from, rows, cols);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/// The same for elements of one size, whatever their type. The two matrices must not overlap. g++ would pass a Grid by
+/// loading two of its fields at once, and that load would wait for their stores.
+using CopyBlock = void (*)(const Grid<std::byte>& to, const Grid<const std::byte>& from, Index rows, Index cols);
 
 template <std::size_t Bytes>
-WEFT_NOINLINE void copy_block_of_size(Grid<std::byte> to_bytes, Grid<const std::byte> from_bytes, Index rows,
-                                      Index cols) {
+WEFT_NOINLINE void copy_block_of_size(const Grid<std::byte>& to_bytes, const Grid<const std::byte>& from_bytes,
+                                      Index rows, Index cols) {
   using U = simd::UnsignedOfSize<Bytes>;
   Grid<U> to{reinterpret_cast<U*>(to_bytes.data), to_bytes.row_step, to_bytes.col_step};
   Grid<const U> from{reinterpret_cast<const U*>(from_bytes.data), from_bytes.row_step, from_bytes.col_step};
@@ -4203,7 +4242,7 @@ WEFT_NOINLINE void copy_block_of_size(Grid<std::byte> to_bytes, Grid<const std::
 }
 
 template <class T>
-void copy_block(Grid<T> to, Grid<const T> from, Index rows, Index cols) {
+WEFT_INLINE void copy_block(Grid<T> to, Grid<const T> from, Index rows, Index cols) {
   copy_block_of_size<sizeof(T)>({reinterpret_cast<std::byte*>(to.data), to.row_step, to.col_step},
                                 {reinterpret_cast<const std::byte*>(from.data), from.row_step, from.col_step}, rows,
                                 cols);
@@ -4488,13 +4527,6 @@ WEFT_INLINE void pack_from_axis(std::byte*& to, const std::byte* from, const Sha
 template <std::size_t Bytes, std::size_t Own, std::size_t Rank>
 WEFT_NOINLINE void pack_tiny(void* room, const void* from, const Shape<Own>& shape, const Shape<Own>& strides,
                              const Shape<Rank>& wanted) {
-  using U = simd::UnsignedOfSize<Bytes>;
-  if (count_of(shape) == 1) {  // the loop's loads need not wait for whole vectors
-    constexpr Index n = lesser(simd::lanes<U>, most_tiny);
-    const auto value = simd::splat<U, n>(simd::load<U, 1>(static_cast<const U*>(from)).raw[0]);
-    for (Index at = 0; at < most_tiny; at += n) simd::store(static_cast<U*>(room) + at, value);
-    return;
-  }
   Shape<Rank> steps{};
   Shape<Rank> sizes{};
   WEFT_UNROLL
@@ -4543,9 +4575,15 @@ WEFT_NOINLINE bool pack_by_permuting(Word* to, const Word* from, Box sizes, Box 
   return true;
 }
 
-/// One element at a time, along the longest axis if the rows are short.
+/// One element at a time, along the longest axis if the rows are short. Contiguous pairs move as one.
 WEFT_INLINE void pack_elements(std::byte* to, const std::byte* from, Index size, Box sizes, Box steps) {
-  Box dense = {sizes.rows * sizes.cols, sizes.cols, 1};
+  steps = {steps.planes * size, steps.rows * size, steps.cols * size};
+  if (sizes.cols == 2 && steps.cols == size) {
+    size *= 2;
+    sizes = {1, sizes.planes, sizes.rows};
+    steps = {0, steps.planes, steps.rows};
+  }
+  Box dense = {sizes.rows * sizes.cols * size, sizes.cols * size, size};
   const auto swap_axes = [&](Index Box::*a, Index Box::*b) WEFT_INLINE_LAMBDA {
     std::swap(sizes.*a, sizes.*b);
     std::swap(steps.*a, steps.*b);
@@ -4555,14 +4593,14 @@ WEFT_INLINE void pack_elements(std::byte* to, const std::byte* from, Index size,
   if (sizes.cols < 8 && sizes.rows > sizes.cols) swap_axes(&Box::rows, &Box::cols);
   for (Index plane = 0; plane < sizes.planes; ++plane) {
     for (Index row = 0; row < sizes.rows; ++row) {
-      std::byte* target = to + (plane * dense.planes + row * dense.rows) * size;
-      const std::byte* source = from + (plane * steps.planes + row * steps.rows) * size;
+      std::byte* target = to + plane * dense.planes + row * dense.rows;
+      const std::byte* source = from + plane * steps.planes + row * steps.rows;
       const auto move = [&](std::size_t bytes) WEFT_INLINE_LAMBDA {
         for (Index col = 0; col < sizes.cols; ++col) {
-          __builtin_memcpy(target + col * dense.cols * size, source + col * steps.cols * size, bytes);
+          __builtin_memcpy(target + col * dense.cols, source + col * steps.cols, bytes);
         }
       };
-      size == 4 ? move(4) : size == 8 ? move(8) : size == 2 ? move(2) : move(1);
+      size == 4 ? move(4) : size == 8 ? move(8) : size == 16 ? move(16) : size == 2 ? move(2) : move(1);
     }
   }
 }
@@ -4676,6 +4714,8 @@ struct Source {
   DType type;
   /// For a reduction, if not null: like the formula's `run`, but it folds each row to one value as it computes it.
   Formula::Run fold_each_row = nullptr;
+  /// The same, but it folds the rows into one.
+  Formula::Run fold_each_column = nullptr;
 };
 
 template <class T>
@@ -4939,7 +4979,7 @@ class BlockRunner {
     run_box(formula_, sizes, {walks_, loop_.tracks.size()}, streams_);
   }
 
-  /// Calls a variant of the formula that gives one value for each row. The inputs must not need staging.
+  /// Calls a variant of the formula that folds each row or each column. The inputs must not need staging.
   WEFT_INLINE void run_on_rows(Formula::Run variant, const Index* position, Index rows, Index cols, std::byte* out) {
     Stream* stream = streams_;
     for (const Track& track : loop_.tracks.subspan(1)) {
@@ -5727,6 +5767,96 @@ constexpr Signs cast_signs(DType from, DType to, Signs known) {
 }  // namespace detail::inline WEFT_ISA
 }  // namespace weft
 
+// ---- weft/simd/pick.hpp
+#include <bit>
+#include <cstddef>
+#include <utility>
+
+// Straight-line access to small arrays whose size and index pattern are known at compile time.
+
+namespace weft::simd::inline WEFT_ISA {
+
+constexpr std::size_t piece_at(std::size_t first, std::size_t count, std::size_t widest) {
+  return std::bit_floor(count - first < widest ? count - first : widest);
+}
+
+/// Calls `body.operator()<First, N>()` on pieces that cover [0, Count): `Widest` lanes each, then ever smaller powers
+/// of two. Unlike masked tails, these let the compiler keep the whole array in registers.
+template <std::size_t Count, std::size_t Widest, std::size_t First = 0, class Body>
+WEFT_INLINE void for_each_piece(const Body& body) {
+  if constexpr (First < Count) {
+    constexpr std::size_t n = piece_at(First, Count, Widest);
+    body.template operator()<First, n>();
+    for_each_piece<Count, Widest, First + n>(body);
+  }
+}
+
+/// Gathers the elements `Source::of(0)` to `Source::of(N - 1)` of an array by shuffling the pieces that hold them.
+template <class T, std::size_t N, class Source, std::size_t Size>
+struct Picker {
+  static constexpr std::size_t widest = piece_at(0, Size, lanes<T>), width = N < widest ? widest : N;
+
+  template <class Test>
+  static constexpr bool every_lane(Test test) {
+    bool holds = true;
+    for (std::size_t lane = 0; lane < N; ++lane) holds &= test(lane, Source::of(lane));
+    return holds;
+  }
+  static constexpr bool consecutive = every_lane([](auto lane, auto at) { return at == Source::of(0) + lane; });
+  static constexpr bool uniform = every_lane([](auto, auto at) { return at == Source::of(0); });
+
+  static constexpr std::size_t end_of(std::size_t piece) { return piece + piece_at(piece, Size, widest); }
+  /// The first piece from this one on that holds one of the elements, or else `Size`.
+  static constexpr std::size_t used_from(std::size_t piece) {
+    while (piece < Size && every_lane([=](auto, auto at) { return at < piece || at >= end_of(piece); }))
+      piece = end_of(piece);
+    return piece;
+  }
+  static constexpr std::size_t first = used_from(0);
+
+  template <std::size_t Piece>
+  WEFT_INLINE static Pack<T, width> load_piece(const T* from) {
+    return resize<width>(load<T, end_of(Piece) - Piece>(from + Piece));
+  }
+
+  /// Takes lanes from a piece. Until the `Second`, the others are still where the first piece has them.
+  template <std::size_t Piece, bool Second>
+  struct Joining {
+    static constexpr std::size_t of(std::size_t lane) {
+      const std::size_t at = Source::of(lane % N);
+      if (at >= Piece && at < end_of(Piece)) return width + at - Piece;
+      return Second && at < Piece ? at - first : lane;
+    }
+  };
+
+  template <std::size_t Piece, bool Second = false>
+  WEFT_INLINE static Pack<T, N> join(const T* from, Pack<T, width> earlier) {
+    constexpr std::size_t next = used_from(end_of(Piece));
+    if constexpr (next == Size) {
+      return shuffle<N, Joining<Piece, Second>>(earlier, load_piece<Piece>(from));
+    } else if constexpr (Piece == first) {
+      return join<next, true>(from, earlier);
+    } else {
+      return join<next>(from, shuffle<width, Joining<Piece, Second>>(earlier, load_piece<Piece>(from)));
+    }
+  }
+};
+
+/// Lane `i` is `from[Source::of(i)]`, where `from` has `Size` elements.
+template <std::size_t N, class Source, std::size_t Size, class T>
+WEFT_INLINE Pack<T, N> pick(const T* from) {
+  using Plan = Picker<T, N, Source, Size>;
+  if constexpr (Plan::uniform) {
+    return splat<T, N>(load_one(from + Source::of(0)));
+  } else if constexpr (Plan::consecutive && Plan::used_from(Plan::end_of(Plan::first)) == Size) {
+    return load<T, N>(from + Source::of(0));
+  } else {
+    return Plan::template join<Plan::first>(from, Plan::template load_piece<Plan::first>(from));
+  }
+}
+
+}  // namespace weft::simd::inline WEFT_ISA
+
 // ---- weft/expr/leaf.hpp
 #include <cstddef>
 #include <type_traits>
@@ -5792,6 +5922,16 @@ WEFT_INLINE auto hold(X&& x) {
       gather(x, copy.values);
       return copy;
     }
+  } else if constexpr (SmallTensor<X> && sizeof(X) >= 32) {
+    // g++ would copy 16 bytes at a time. It removes only a copy that is in the very vectors that are read from it.
+    using Stored = simd::Stored<T>;
+    TensorOf<X> copy(Uninitialized{}, x.shape());
+    simd::for_each_piece<extents.product(), simd::lanes<Stored>>(
+        [&]<std::size_t First, std::size_t N>() WEFT_INLINE_LAMBDA {
+          simd::store(reinterpret_cast<Stored*>(copy.data()) + First,
+                      simd::load<Stored, N>(reinterpret_cast<const Stored*>(x.data()) + First));
+        });
+    return copy;
   } else if constexpr (requires { x.buffer(); }) {
     return Slice<const T, extents.size(), StaticExtentsOf<X>>(x.buffer(), x.data(), x.shape(), x.strides());
   } else if constexpr (is_traced<std::remove_cvref_t<X>>) {
@@ -6309,6 +6449,10 @@ struct MaxFold {
   WEFT_INLINE P operator()(P best, P x) const {
     return simd::maximum(best, x);
   }
+  template <class P>
+  WEFT_INLINE static P without_nan(P best, P x) {
+    return simd::at_least(best, x);
+  }
   template <class V>
   WEFT_INLINE static auto beats(V x, V best) {
     return x > best;
@@ -6319,7 +6463,7 @@ struct MaxFold {
 struct QuickMaxFold : MaxFold {
   template <class P>
   WEFT_INLINE P operator()(P best, P x) const {
-    return simd::at_least(best, x);
+    return without_nan(best, x);
   }
 };
 
@@ -6332,6 +6476,10 @@ struct MinFold {
   WEFT_INLINE P operator()(P best, P x) const {
     return simd::minimum(best, x);
   }
+  template <class P>
+  WEFT_INLINE static P without_nan(P best, P x) {
+    return simd::at_most(best, x);
+  }
   template <class V>
   WEFT_INLINE static auto beats(V x, V best) {
     return x < best;
@@ -6340,7 +6488,7 @@ struct MinFold {
 
 }  // namespace weft::detail::inline WEFT_ISA
 
-// ---- weft/kernels/reduce.hpp
+// ---- weft/kernels/reduction_plan.hpp
 #include <cstddef>
 
 namespace weft::detail::inline WEFT_ISA {
@@ -6348,7 +6496,7 @@ namespace weft::detail::inline WEFT_ISA {
 /// What a reduction does to one block. States are opaque, `state_bytes` for each output.
 struct Reducer {
   /// Makes a state from each row, or each column. `first` is the block's position along the reduced axis.
-  using Fold = void (*)(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states);
+  using Fold = void (*)(const Grid<std::byte>& block, Index rows, Index cols, Index first, std::byte* states);
 
   Fold fold_each_row;
   Fold fold_each_column;
@@ -6357,6 +6505,8 @@ struct Reducer {
   void (*finish)(std::byte* out, Index step, std::byte* states, Index count, Index terms);
   Index state_bytes;
   Index short_row;  ///< `fold_each_row` fills its vectors even with rows this short
+  /// Whether `finish` only copies. Then the two folds write nothing past their states, which may be the results' place.
+  bool states_are_results = false;
 };
 
 /// Cuts a reduction into blocks and combines them pairwise, in a tree that depends on the shapes and layouts alone.
@@ -6375,14 +6525,16 @@ class ReductionPlan {
     const double cycles = static_cast<double>(loop_.count(loop_.rank) * joined_) * source_.formula.cycles / 2;
     const int threads = threads_for(cycles);
     if (threads > 1 && jobs_ < 4 * threads && blocks_ > 1) return run_sharing_each_job(cycles);
+    const bool in_results =
+        blocks_ == 1 && reducer_.states_are_results && loop_.tracks[0].steps[kept_] == 1 && variant_ == nullptr;
     parallel_for(jobs_, cycles, [&](Index begin, Index end) {
       Scratch scratch;
       Worker worker(scratch, *this);
       std::byte* states = take_states(scratch, tree_depth());
       for (Index job = begin; job < end; ++job) {
         worker.start(job);
-        worker.fold(0, blocks_, states);
-        worker.finish(states);
+        worker.fold(0, blocks_, in_results ? worker.results() : states);
+        if (!in_results) worker.finish(states);
       }
     });
   }
@@ -6421,9 +6573,10 @@ class ReductionPlan {
 
     void combine(std::byte* states, const std::byte* later) const { plan_.reducer_.combine(states, later, width_); }
 
+    std::byte* results() const { return loop_.grid(loop_.tracks[0], position_).data; }
+
     void finish(std::byte* states) const {
-      const Track& out = loop_.tracks[0];
-      plan_.reducer_.finish(loop_.grid(out, position_).data, out.steps[plan_.kept_], states, width_, plan_.terms_);
+      plan_.reducer_.finish(results(), loop_.tracks[0].steps[plan_.kept_], states, width_, plan_.terms_);
     }
 
    private:
@@ -6431,9 +6584,11 @@ class ReductionPlan {
       const Index first = position_[plan_.reduced_] = take_digit(block, plan_.reduced_runs_) * plan_.depth_;
       loop_.locate(position_, plan_.outer_kept_, loop_.rank - 2, block);
       const Index depth = lesser(plan_.depth_, loop_.extents[plan_.reduced_] - first);
-      if (plan_.folds_as_computed_) {
-        runner_.run_on_rows(plan_.source_.fold_each_row, position_, width_, depth, states);
-      } else if (plan_.reduced_ > plan_.kept_) {
+      const bool along_rows = plan_.reduced_ > plan_.kept_;
+      if (plan_.variant_ != nullptr) {
+        runner_.run_on_rows(plan_.variant_, position_, along_rows ? width_ : depth, along_rows ? depth : width_,
+                            states);
+      } else if (along_rows) {
         plan_.reducer_.fold_each_row(fetch(width_, depth), width_, depth * plan_.joined_, first, states);
       } else {
         plan_.reducer_.fold_each_column(fetch(depth, width_), depth, width_, first, states);
@@ -6510,16 +6665,17 @@ class ReductionPlan {
     const Index reduced = loop_.extents[reduced_];
     in_place_ =
         source_.formula.run == nullptr && joined_ == 1 && (loop_.col_step(loop_.tracks[1]) == 1 || loop_.cols() == 1);
-    folds_as_computed_ =
-        source_.fold_each_row != nullptr && joined_ == 1 && reduced_ > kept_ && reduced >= simd::lanes<float>;
+    // The totals of narrow columns would wait for their own stores.
+    bool streams = joined_ == 1 && loop_.cols() >= (reduced_ > kept_ ? 1 : 2) * simd::lanes<float>;
     for (const Track& input : loop_.tracks.subspan(1))
-      folds_as_computed_ &= loop_.col_step(input) == 1 || loop_.col_step(input) == 0;
-    const Index room = in_place_ || folds_as_computed_ ? 65536 : stage_capacity;
+      streams &= loop_.col_step(input) == 1 || loop_.col_step(input) == 0;
+    if (streams) variant_ = reduced_ > kept_ ? source_.fold_each_row : source_.fold_each_column;
+    const Index room = is_fetched() ? stage_capacity : 65536;
     width_ = kept;
     depth_ = reduced;
     if (reduced_ < kept_) {
-      if (kept > 256) width_ = lesser(kept, in_place_ ? 1024 : room / lesser(reduced, 8) / 64 * 64);
-      depth_ = lesser(reduced, 256);
+      if (kept > 256) width_ = lesser(kept, is_fetched() ? room / lesser(reduced, 8) / 64 * 64 : 1024);
+      depth_ = lesser(reduced, variant_ != nullptr ? 64 : 256);
       if (width_ * depth_ > room) depth_ = room / width_;
     } else if (kept * reduced * joined_ > stage_capacity) {
       // Rows that are interleaved in memory go together, so that each cache line is fetched once.
@@ -6535,8 +6691,9 @@ class ReductionPlan {
     for (std::size_t axis = outer_kept_; axis + 2 < loop_.rank; ++axis) blocks_ *= loop_.extents[axis];
   }
 
+  bool is_fetched() const { return !in_place_ && variant_ == nullptr; }
   Index fetched_bytes() const {
-    return in_place_ || folds_as_computed_ ? 0 : width_ * depth_ * joined_ * static_cast<Index>(size_of(source_.type));
+    return is_fetched() ? width_ * depth_ * joined_ * static_cast<Index>(size_of(source_.type)) : 0;
   }
   Index states_bytes() const { return round_up(width_ * reducer_.state_bytes, cache_line); }
   Index tree_depth() const { return 1 + static_cast<Index>(std::bit_width(static_cast<std::size_t>(blocks_))); }
@@ -6589,66 +6746,92 @@ class ReductionPlan {
   Index kept_runs_ = 0;         ///< jobs along the kept axis
   Index reduced_runs_ = 0;      ///< blocks along the other
   bool in_place_ = false;
-  bool folds_as_computed_ = false;
+  Formula::Run variant_ = nullptr;  ///< of the formula, which folds as it computes
   Index jobs_ = 0;
   Index blocks_ = 0;  ///< in each job
 };
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+// ---- weft/kernels/reduce.hpp
+#include <cstddef>
+#include <utility>
+
+namespace weft::detail::inline WEFT_ISA {
 
 /// The limits of a reduction that runs as one block, with its states on the stack.
 inline constexpr Index most_reduced_at_once = 16384;
 inline constexpr Index most_state_bytes = 4096;
 
-/// Reduces the rows of a small dense box into dense results, since planning would take longer than that. False if it is
-/// too large, or of a shape that a plan would turn. With `StatesAreResults`, rows are folded straight into `out`.
-template <bool StatesAreResults = false>
-WEFT_INLINE bool reduce_box(std::byte* out, Index out_size, const std::byte* in, Index in_size, const Box& box,
-                            const Reducer& reducer) {
+/// Reduces the rows of a small box into dense results, since planning would take longer than that. The last axis that
+/// is longer than 1 is contiguous. False if the box is too large, or of a shape that a plan would turn.
+WEFT_INLINE bool reduce_box(std::byte* out, Index out_size, const Walk& in, const Box& box, const Reducer& reducer) {
   constexpr Index few = simd::lanes<float> / 2;
-  alignas(cache_line) std::byte states[most_state_bytes];
+  alignas(cache_line) std::byte room[most_state_bytes];
+  const bool direct = reducer.states_are_results;
   const Index count = box.count();
-  auto* values = const_cast<std::byte*>(in);
   if (count == 0 || count > most_reduced_at_once) return false;
+  if (!direct && (box.cols == 1 ? box.planes : box.cols) * reducer.state_bytes > most_state_bytes) return false;
   if (box.cols == 1) {
-    if (!StatesAreResults && box.planes * reducer.state_bytes > most_state_bytes) return false;
     if (box.rows < few && box.rows > reducer.short_row && box.planes > 2 * few) return false;
-    reducer.fold_each_row({values, box.rows, 1}, box.planes, box.rows, 0, StatesAreResults ? out : states);
-    if (!StatesAreResults) reducer.finish(out, 1, states, box.planes, box.rows);
+    reducer.fold_each_row({in.data, in.steps.planes, 1}, box.planes, box.rows, 0, direct ? out : room);
+    if (!direct) reducer.finish(out, 1, room, box.planes, box.rows);
     return true;
   }
-  if (box.cols * reducer.state_bytes > most_state_bytes || box.rows > 256) return false;
-  if (box.cols < few && box.planes > 4 * few) return false;
-  for (Index plane = 0; plane < box.planes; ++plane) {
-    reducer.fold_each_column({values + plane * box.rows * box.cols * in_size, box.cols, 1}, box.rows, box.cols, 0,
-                             states);
-    reducer.finish(out + plane * box.cols * out_size, 1, states, box.cols, box.rows);
+  if (box.rows > 256 || (box.cols < few && box.planes > 4 * few)) return false;
+  for (Index plane = 0; plane < box.planes; ++plane, out += box.cols * out_size) {
+    reducer.fold_each_column({in.at(plane, 0, 0), in.steps.rows, 1}, box.rows, box.cols, 0, direct ? out : room);
+    if (!direct) reducer.finish(out, 1, room, box.cols, box.rows);
   }
   return true;
 }
 
-/// The same with the reducer's functions known, so that they are called directly.
-template <class Kernel, bool StatesAreResults, class T, class Input>
-WEFT_NOINLINE bool reduce_dense(T* out, const Input* in, const Box& box) {
-  return reduce_box<StatesAreResults>(reinterpret_cast<std::byte*>(out), sizeof(T),
-                                      reinterpret_cast<const std::byte*>(in), sizeof(Input), box, Kernel::reducer);
+WEFT_INLINE Walk dense_walk(const void* data, Index size, const Box& box) {
+  return {static_cast<std::byte*>(const_cast<void*>(data)), size, {box.rows * box.cols, box.cols, 1}};
 }
 
-/// The same for a source whose inputs are all dense. A formula must be one that folds its rows as it computes them.
-WEFT_INLINE bool reduce_at_once(const Array& out, const Box& box, const Source& source, const Reducer& reducer) {
+/// The same with the reducer's functions known, so that they are called directly.
+template <class Kernel, class T, class Input>
+WEFT_NOINLINE bool reduce_dense(T* out, const Input* in, const Box& box) {
+  return reduce_box(reinterpret_cast<std::byte*>(out), sizeof(T), dense_walk(in, sizeof(Input), box), box,
+                    Kernel::reducer);
+}
+
+/// The same for an array at any strides, such as a slice or a transpose, that makes such a box.
+WEFT_INLINE bool reduce_array_at_once(const Array& out, const Array& in, AxisSet axes, const Reducer& reducer) {
+  Box box = {1, 1, 1}, steps = {0, 1, 1};
+  for (std::size_t axis = 0; axis < in.rank(); ++axis) {
+    const Index extent = in.shape()[axis], stride = in.strides()[axis];
+    if (extent == 1) continue;
+    if (holds(axes, axis) && box.cols > 1) return false;
+    Index Box::*group = holds(axes, axis) ? &Box::rows : box.rows == 1 ? &Box::planes : &Box::cols;
+    if (box.*group > 1 && steps.*group != stride * extent) return false;
+    box.*group *= extent;
+    steps.*group = stride;
+  }
+  if (box.cols == 1 ? steps.rows != 1 || box.rows == 1 : steps.cols != 1 && box.planes == 1) {
+    std::swap(box.planes, box.cols);
+    std::swap(steps.planes, steps.cols);
+  }
+  return (box.cols == 1 ? steps.rows : steps.cols) == 1 &&
+         reduce_box(out.data, out.element_size(), {in.data, in.element_size(), steps}, box, reducer);
+}
+
+/// The same for a formula that folds its rows as it computes them, and whose inputs are dense or one value.
+WEFT_INLINE bool reduce_formula_at_once(const Array& out, const Box& box, const Source& source,
+                                        const Reducer& reducer) {
   constexpr std::size_t most_inputs = 4;
-  if (source.inputs.size() > most_inputs || !out.layout.is_contiguous()) return false;
+  if (source.fold_each_row == nullptr || source.inputs.size() > most_inputs || box.cols != 1 ||
+      box.rows < simd::lanes<float> || box.count() > most_reduced_at_once ||
+      box.planes * reducer.state_bytes > most_state_bytes) {
+    return false;
+  }
   Stream streams[most_inputs];
   Stream* stream = streams;
   for (const Array& input : source.inputs) {
-    if (input.count() != box.count() || !input.layout.is_contiguous()) return false;
-    *stream++ = {input.data, box.rows * input.element_size(), false};
-  }
-  if (source.formula.run == nullptr) {
-    return reduce_box(out.data, out.element_size(), source.inputs[0].data, source.inputs[0].element_size(), box,
-                      reducer);
-  }
-  if (source.fold_each_row == nullptr || box.cols != 1 || box.rows < simd::lanes<float> ||
-      box.count() > most_reduced_at_once || box.planes * reducer.state_bytes > most_state_bytes) {
-    return false;
+    const Index count = input.count();
+    if (count != 1 && (count != box.count() || !input.layout.is_contiguous())) return false;
+    *stream++ = {input.data, count == 1 ? 0 : box.rows * input.element_size(), count == 1};
   }
   alignas(cache_line) std::byte states[most_state_bytes];
   source.fold_each_row(source.formula.state, streams, states, reducer.state_bytes, box.planes, box.rows);
@@ -6656,10 +6839,17 @@ WEFT_INLINE bool reduce_at_once(const Array& out, const Box& box, const Source& 
   return true;
 }
 
+WEFT_INLINE bool reduce_at_once(const Array& out, const Dims& shape, AxisSet axes, const Source& source,
+                                const Reducer& reducer) {
+  if (!out.layout.is_contiguous()) return false;
+  if (source.formula.run != nullptr) return reduce_formula_at_once(out, box_around(shape, axes), source, reducer);
+  return source.inputs[0].shape() == shape && reduce_array_at_once(out, source.inputs[0], axes, reducer);
+}
+
 /// Reduces `source`, of the non-empty `shape`, over `axes`. `out` may keep those axes with extent 1 or lack them.
 WEFT_NOINLINE inline void reduce(const Array& out, const Dims& shape, AxisSet axes, const Source& source,
                                  const Reducer& reducer) {
-  if (reduce_at_once(out, box_around(shape, axes), source, reducer)) return;
+  if (reduce_at_once(out, shape, axes, source, reducer)) return;
   Array kept = {out.data, out.type, {}, nullptr};
   for (std::size_t axis = 0, own = 0; axis < shape.size(); ++axis) {
     const bool present = !holds(axes, axis) || out.rank() == shape.size();
@@ -6706,13 +6896,19 @@ WEFT_INLINE T fold_row(const T* row, Index length) {
   return simd::fold_lanes(total, fold);
 }
 
+/// One value in every lane of a small pack, since those of one lane compile poorly.
+template <class T>
+WEFT_INLINE auto one_value(const T* from) {
+  return simd::splat<T, 16 / sizeof(T)>(simd::load_one(from));
+}
+
 /// The reducer whose state is one value: a sum, a mean, a maximum or a minimum.
 template <class Fold, class T, bool Average = false>
 struct ValueReducer {
   static constexpr Index short_row = 4;
   static constexpr Index n = simd::lanes<T>;
 
-  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
+  static void fold_each_row(const Grid<std::byte>& block, Index rows, Index cols, Index /*first*/, std::byte* states) {
     const auto* values = reinterpret_cast<const T*>(block.data);
     auto* totals = reinterpret_cast<T*>(states);
     if (block.row_step == cols && rows >= n) {
@@ -6720,13 +6916,12 @@ struct ValueReducer {
       if (cols == 3) return fold_short_rows(totals, values, rows, std::make_index_sequence<3>{});
       if (cols == 4) return fold_short_rows(totals, values, rows, std::make_index_sequence<4>{});
     }
-    for (Index row = 0; row < rows && cols > short_row; ++row)
-      totals[row] = fold_row<Fold>(values + row * block.row_step, cols);
+    const Index step = block.row_step;
+    for (Index row = 0; row < rows && cols > short_row; ++row) totals[row] = fold_row<Fold>(values + row * step, cols);
     for (Index row = 0; row < rows && cols <= short_row; ++row) {  // in the same order as in a lane
-      auto total = simd::load<T, 1>(values + row * block.row_step);
-      for (Index col = 1; col < cols; ++col)
-        total = Fold{}(total, simd::load<T, 1>(values + row * block.row_step + col));
-      simd::store(totals + row, total);
+      auto total = one_value(values + row * step);
+      for (Index col = 1; col < cols; ++col) total = Fold{}(total, one_value(values + row * step + col));
+      totals[row] = total.raw[0];
     }
   }
 
@@ -6741,24 +6936,24 @@ struct ValueReducer {
     });
   }
 
-  static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
+  static void fold_each_column(const Grid<std::byte>& block, Index rows, Index cols, Index /*first*/,
+                               std::byte* states) {
     const Fold fold;
     const Index step = block.row_step;
     auto* totals = reinterpret_cast<T*>(states);
     const auto* values = reinterpret_cast<const T*>(block.data);
     // A narrow block stays in L1 while each column of vectors is folded. A wide one is read as a few streams at a time.
-    const Index height = cols <= 4 * n ? rows : 8;
+    const Index height = cols <= 4 * n || rows < 16 ? rows : 8;
     for (Index first = 0; first < rows; first += height) {
       const Index last = lesser(rows, first + height);
-      // States are padded to whole vectors, so only the block is read with a count.
       simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
         const auto at = [=](Index row) WEFT_INLINE_LAMBDA { return simd::load<T>(values + row * step + col, count); };
-        auto total = first == 0 ? simd::splat(Fold::template identity<T>) : simd::load(totals + col);
+        auto total = first == 0 ? simd::splat(Fold::template identity<T>) : simd::load<T>(totals + col, count);
         Index row = first;
         for (; row + 4 <= last; row += 4)
           total = fold(total, fold(fold(at(row), at(row + 1)), fold(at(row + 2), at(row + 3))));
         for (; row < last; ++row) total = fold(total, at(row));
-        simd::store(totals + col, total);
+        simd::store(totals + col, total, count);
       });
     }
   }
@@ -6766,7 +6961,10 @@ struct ValueReducer {
   static void combine(std::byte* states, const std::byte* later_states, Index length) {
     auto* totals = reinterpret_cast<T*>(states);
     const auto* later = reinterpret_cast<const T*>(later_states);
-    if (length == 1) return simd::store(totals, Fold{}(simd::load<T, 1>(totals), simd::load<T, 1>(later)));
+    if (length == 1) {
+      *totals = Fold{}(one_value(totals), one_value(later)).raw[0];
+      return;
+    }
     simd::for_each_vector<n>(length, [=](Index at, auto count) WEFT_INLINE_LAMBDA {
       simd::store(totals + at, Fold{}(simd::load(totals + at), simd::load<T>(later + at, count)));
     });
@@ -6780,7 +6978,7 @@ struct ValueReducer {
     auto* results = reinterpret_cast<T*>(out);
     // A few totals may just have been stored one by one, and a load of their vector would wait.
     if (step != 1 || count <= 4) {
-      for (Index at = 0; at < count; ++at) simd::store(results + at * step, finished(simd::load<T, 1>(totals + at)));
+      for (Index at = 0; at < count; ++at) results[at * step] = finished(one_value(totals + at)).raw[0];
       return;
     }
     simd::for_each_vector<n>(count, [=](Index at, auto lanes) WEFT_INLINE_LAMBDA {
@@ -6788,84 +6986,7 @@ struct ValueReducer {
     });
   }
 
-  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(T), short_row};
-};
-
-/// The reducer that finds where the maximum or minimum is, along one axis: the first on a tie, and the first NaN.
-template <class Fold, class T>
-struct PositionReducer {
-  static constexpr Index n = simd::lanes<T>;
-
-  struct State {
-    T value;
-    Index position;
-  };
-
-  /// Works on numbers and on packs.
-  template <class V>
-  WEFT_INLINE static auto replaces(V later, V best) {
-    // NOLINTNEXTLINE(misc-redundant-expression): these test for NaN.
-    return Fold::beats(later, best) | ((later != later) & (best == best));
-  }
-
-  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states) {
-    for (Index row = 0; row < rows; ++row) {
-      const T* values = reinterpret_cast<const T*>(block.data) + row * block.row_step;
-      const T best = fold_row<Fold>(values, cols);
-      reinterpret_cast<State*>(states)[row] = {best, first + find(values, cols, best)};
-    }
-  }
-
-  static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states) {
-    using Row = simd::UnsignedOfSize<sizeof(T)>;  // a block has at most 256 rows
-    simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
-      const T* values = reinterpret_cast<const T*>(block.data) + col;
-      auto best = simd::load<T>(values, count);
-      simd::Pack<Row> best_row{};
-      for (Index row = 1; row < rows; ++row) {
-        const auto value = simd::load<T>(values + row * block.row_step, count);
-        const auto better = replaces(value, best);
-        best = simd::select(better, value, best);
-        best_row = simd::select(better, simd::splat(static_cast<Row>(row)), best_row);
-      }
-      T bests[n];
-      Row best_rows[n];
-      simd::store(bests, best);
-      simd::store(best_rows, best_row);
-      State* state = reinterpret_cast<State*>(states) + col;
-      for (Index lane = 0; lane < simd::lanes_in<n>(count); ++lane)
-        state[lane] = {bests[lane], first + Index(best_rows[lane])};
-    });
-  }
-
-  static void combine(std::byte* states, const std::byte* later_states, Index count) {
-    auto* best = reinterpret_cast<State*>(states);
-    const auto* later = reinterpret_cast<const State*>(later_states);
-    for (Index at = 0; at < count; ++at) {
-      if (replaces(later[at].value, best[at].value) != 0) best[at] = later[at];
-    }
-  }
-
-  static void finish(std::byte* out, Index step, std::byte* states, Index count, Index /*terms*/) {
-    for (Index at = 0; at < count; ++at) {
-      reinterpret_cast<Index*>(out)[at * step] = reinterpret_cast<const State*>(states)[at].position;
-    }
-  }
-
-  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(State), 0};
-
- private:
-  /// The first value that equals `best` or is NaN. There is one.
-  WEFT_INLINE static Index find(const T* values, Index length, T best) {
-    const auto wanted = simd::splat(best);
-    const auto lane_in = [=](simd::Pack<T> pack)
-                             WEFT_INLINE_LAMBDA { return simd::first_lane((pack == wanted) | simd::is_nan(pack)); };
-    Index found = 0;
-    for (; found + n < length; found += n) {
-      if (const Index lane = lane_in(simd::load(values + found)); lane < n) return found + lane;
-    }
-    return found + lane_in(simd::load<T>(values + found, length - found));
-  }
+  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(T), short_row, !Average};
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -7548,35 +7669,53 @@ WEFT_INLINE P polynomial(P x, double first, Rest... rest) {
   }
 }
 
+/// `factor * e^r` for `|r| <= ln 2 / 2`, as a minimax polynomial. The factor is a power of two.
+template <class P>
+WEFT_INLINE P exp_near_zero(P r, double factor = 1) {
+  const auto scaled = [=](auto... terms) WEFT_INLINE_LAMBDA { return polynomial(r, factor * terms...); };
+  if constexpr (sizeof(typename P::Value) == 8) {
+    return scaled(1.0, 1.0, 0.5000000000000011, 0.1666666666666641, 0.04166666666652971, 0.00833333333349498,
+                  0.0013888888943763633, 0.00019841269505784307, 2.4801492946079608e-05, 2.755758678562491e-06,
+                  2.763030743997752e-07, 2.5000026619894902e-08);
+  } else if constexpr (has_fma) {
+    return scaled(1.0, 0.9999997062885136, 0.4999914781784873, 0.1666763820133404, 0.041898161838849604,
+                  0.008290267481520267);
+  } else {  // one more term makes up for the extra roundings
+    return scaled(1.0, 1.0, 0.4999999343160758, 0.16666520393966203, 0.04166839088825949, 0.008368745580669306,
+                  0.001381453517142298);
+  }
+}
+
 /// e^x over the whole range, subnormal results included; xsimd's own overflows early and flushes them to zero.
-/// With x = n ln 2 + r, it is 2^n times a minimax polynomial in r.
-template <std::floating_point T, std::size_t N>
+/// With x = n ln 2 + r, it is 2^n e^r. If x is known to be `NotPositive`, the same bits take less time.
+template <bool NotPositive = false, std::floating_point T, std::size_t N>
 WEFT_INLINE Pack<T, N> exp(Pack<T, N> x) {
   using P = Pack<T, N>;
   constexpr bool single = sizeof(T) == 4;
-  x = at_most(at_least(x, like<P>(single ? -105 : -747)), like<P>(single ? 89 : 710));
+  x = at_least(x, like<P>(single ? -105 : -747));
+  if constexpr (!NotPositive) x = at_most(x, like<P>(single ? 89 : 710));
 
   // The barriers keep -ffast-math from cancelling the shift, and from joining the two parts of ln 2.
-  const P shift = like<P>(rounding_shift<T>);
-  const P n = barrier(barrier(mul_add(x, like<P>(1.4426950408889634), shift)) - shift);
+  const P shift = like<P>(NotPositive ? rounding_shift<T> + (single ? 127 : 1023) + 64 : power_shift<T>);
+  const P shifted = barrier(mul_add(x, like<P>(1.4426950408889634), shift));
+  const P n = barrier(shifted - shift);
   const P coarse = barrier(mul_add(n, like<P>(single ? -0x1.62e4p-1 : -0x1.62e42feep-1), x));
   const P r = mul_add(n, like<P>(single ? -1.4286068203094172e-6 : -1.9082149292705877e-10), coarse);
 
-  if constexpr (!single) {
-    return scale_by_power_of_two(
-        polynomial(r, 1.0, 1.0, 0.5000000000000011, 0.1666666666666641, 0.04166666666652971, 0.00833333333349498,
-                   0.0013888888943763633, 0.00019841269505784307, 2.4801492946079608e-05, 2.755758678562491e-06,
-                   2.763030743997752e-07, 2.5000026619894902e-08),
-        n);
-  } else if constexpr (has_fma) {
-    return scale_by_power_of_two(polynomial(r, 1.0, 0.9999997062885136, 0.4999914781784873, 0.1666763820133404,
-                                            0.041898161838849604, 0.008290267481520267),
-                                 n);
-  } else {  // one more term makes up for the extra roundings
-    return scale_by_power_of_two(polynomial(r, 1.0, 1.0, 0.4999999343160758, 0.16666520393966203, 0.04166839088825949,
-                                            0.008368745580669306, 0.001381453517142298),
-                                 n);
+  if constexpr (has_scaling) {
+    return scale_by_power_of_two(exp_near_zero(r), n);
+  } else if constexpr (NotPositive) {  // 2^(n + 64) is a normal number
+    using Bits = UnsignedOfSize<sizeof(T)>;
+    return exp_near_zero(r, 0x1p-64) * bits_as<T>(Pack<Bits, N>{bits_as<Bits>(shifted).raw << (single ? 23U : 52U)});
+  } else {
+    return scale_by_shifted_power(exp_near_zero(r), shifted);
   }
+}
+
+/// For values measured from their maximum, as in a softmax.
+template <class P>
+WEFT_INLINE P exp_below_peak(P x) {
+  return exp<true>(x);
 }
 
 }  // namespace weft::simd::inline WEFT_ISA
@@ -7698,10 +7837,10 @@ WEFT_INLINE P odd_series(P x, const typename P::Value (&coefficients)[Terms]) {
 }
 
 /// A whole number under a quarter of `rounding_shift`. The low bits of `shifted` hold it as an integer, plus the
-/// exponent's bias.
-template <FloatPack P>
+/// exponent's bias and `Offset`.
+template <FloatPack P, int Offset = 0>
 struct SmallInteger {
-  static constexpr double shift = double{rounding_shift<typename P::Value>} + exponent_bias<P>;
+  static constexpr double shift = double{rounding_shift<typename P::Value>} + exponent_bias<P> + Offset;
   P value;
   P shifted;
 
@@ -7711,7 +7850,7 @@ struct SmallInteger {
     return {barrier(held - like<P>(shift)), held};
   }
 
-  /// 2^value, which must be a normal number.
+  /// 2^(value + Offset), which must be a normal number.
   WEFT_INLINE P power_of_two() const { return from_bits<P>(raw_bits(shifted) << mantissa_bits<P>); }
 
   /// It modulo a power of two up to the bias.
@@ -7723,9 +7862,10 @@ WEFT_INLINE SmallInteger<P> round_small(P x) {
   return SmallInteger<P>::from_shifted(barrier(x) + like<P>(SmallInteger<P>::shift));
 }
 
-template <FloatPack P>
-WEFT_INLINE SmallInteger<P> round_product(P x, double factor) {
-  return SmallInteger<P>::from_shifted(mul_add(x, like<P>(factor), like<P>(SmallInteger<P>::shift)));
+template <int Offset = 0, FloatPack P>
+WEFT_INLINE SmallInteger<P, Offset> round_product(P x, double factor) {
+  using Rounded = SmallInteger<P, Offset>;
+  return Rounded::from_shifted(mul_add(x, like<P>(factor), like<P>(Rounded::shift)));
 }
 
 /// `x - n * (first + second + ...)`, one part after the other.
@@ -7781,16 +7921,22 @@ WEFT_INLINE P on_whole_register(P x, Function function) {
   return resize<P::size>(Pack<T>{function(resize<lanes<T>>(x).raw)});
 }
 
-/// AVX-512 picks one of 32 floats for each lane in one instruction.
+/// From how many floats one instruction picks for each lane: 32 with AVX-512, and 8 with AVX2.
 template <class P>
-inline constexpr bool can_pick_pieces = is_single<P>&& vector_bytes == 64;
+inline constexpr std::size_t pickable = !is_single<P> || vector_bytes < 32 ? 0
+                                        : vector_bytes == 64               ? 32
+                                                                           : 8;
 
-/// The entries of `row` that the low five bits of the lanes name.
-template <FloatPack P>
-WEFT_INLINE P pick_of_32(const float (&row)[32], P positions) {
+/// The entries of `row` that the low bits of the lanes name.
+template <FloatPack P, std::size_t Count>
+WEFT_INLINE P pick_among(const float (&row)[Count], P positions) {
   return on_whole_register(positions, [&](auto raw) WEFT_INLINE_LAMBDA {
-    return _mm512_permutex2var_ps(load<float, sizeof(raw) / 4>(row).raw, _mm512_castps_si512(raw),
-                                  load<float, sizeof(raw) / 4>(row + 16).raw);
+    const auto first = load<float, sizeof(raw) / 4>(row).raw;
+    if constexpr (sizeof(raw) == 64) {
+      return _mm512_permutex2var_ps(first, _mm512_castps_si512(raw), load<float, sizeof(raw) / 4>(row + 16).raw);
+    } else {
+      return _mm256_permutevar8x32_ps(first, _mm256_castps_si256(raw));
+    }
   });
 }
 
@@ -7873,6 +8019,8 @@ WEFT_INLINE P fma(P a, P b, P c) {
 }  // namespace weft::simd::inline WEFT_ISA
 
 // ---- weft/simd/math/fits.hpp
+#include <cstddef>
+
 // Generated by benchmarks/accuracy/fit_coefficients.py, then formatted.
 
 namespace weft::simd::inline WEFT_ISA {
@@ -8070,76 +8218,118 @@ struct Fits<double> {
 };
 
 /// Column k is the polynomial in x for f(k * step + x). The last one is f's limit.
+template <std::size_t Count, std::size_t Terms>
 struct Pieces {
   float step;
-  alignas(64) float coefficients[5][32];
+  alignas(64) float coefficients[Terms][Count];
 };
 
-inline constexpr Pieces erf_pieces = {
-    0.12890625F,
-    {{0.00000000e+00F, 1.44653454e-01F, 2.84591436e-01F, 4.15554553e-01F, 5.34123063e-01F, 6.37970567e-01F,
-      7.25959837e-01F, 7.98082232e-01F, 8.55271816e-01F, 8.99142087e-01F, 9.31698084e-01F, 9.55070138e-01F,
-      9.71302092e-01F, 9.82207716e-01F, 9.89295900e-01F, 9.93752778e-01F, 9.96463776e-01F, 9.98059034e-01F,
-      9.98967111e-01F, 9.99467254e-01F, 9.99733686e-01F, 9.99870956e-01F, 9.99939442e-01F, 9.99972463e-01F,
-      9.99987841e-01F, 9.99994814e-01F, 9.99997854e-01F, 9.99999166e-01F, 9.99999642e-01F, 9.99999881e-01F,
-      9.99999940e-01F, 1.00000000e+00F},
-     {1.12837911e+00F, 1.10978353e+00F, 1.05581665e+00F, 9.71640527e-01F, 8.64947140e-01F, 7.44801104e-01F,
-      6.20380163e-01F, 4.99852985e-01F, 3.89577150e-01F, 2.93705046e-01F, 2.14188501e-01F, 1.51094139e-01F,
-      1.03101686e-01F, 6.80535287e-02F, 4.34512421e-02F, 2.68361587e-02F, 1.60326436e-02F, 9.26523656e-03F,
-      5.17934002e-03F, 2.80064996e-03F, 1.46490592e-03F, 7.41185737e-04F, 3.62752762e-04F, 1.71735781e-04F,
-      7.86460878e-05F, 3.48385183e-05F, 1.49282341e-05F, 6.18761578e-06F, 2.48087167e-06F, 9.62168883e-07F,
-      3.60964293e-07F, 0.00000000e+00F},
-     {7.52704500e-06F,  -1.43050402e-01F, -2.72199720e-01F, -3.75750124e-01F, -4.45987672e-01F, -4.80047256e-01F,
-      -4.79825139e-01F, -4.51039165e-01F, -4.01751429e-01F, -3.40743810e-01F, -2.76102453e-01F, -2.14246899e-01F,
-      -1.59485593e-01F, -1.14043012e-01F, -7.84160942e-02F, -5.18903881e-02F, -3.30674611e-02F, -2.03039981e-02F,
-      -1.20177614e-02F, -6.85945526e-03F, -3.77674378e-03F, -2.00643367e-03F, -1.02875673e-03F, -5.09176927e-04F,
-      -2.43315269e-04F, -1.12274654e-04F, -5.00339702e-05F, -2.15363198e-05F, -8.95463927e-06F, -3.59696787e-06F,
-      -1.39596455e-06F, 0.00000000e+00F},
-     {-3.76710713e-01F, -3.57104063e-01F, -3.04750204e-01F, -2.26789594e-01F, -1.34993970e-01F, -4.21631970e-02F,
-      4.03218940e-02F,  1.04354545e-01F,  1.45992011e-01F,  1.65342093e-01F,  1.65660590e-01F,  1.52035594e-01F,
-      1.30051747e-01F,  1.04732469e-01F,  7.99080953e-02F,  5.80096692e-02F,  4.01910096e-02F,  2.66347956e-02F,
-      1.69122871e-02F,  1.03030531e-02F,  6.02838676e-03F,  3.39064095e-03F,  1.83449325e-03F,  9.55347030e-04F,
-      4.79108567e-04F,  2.31483209e-04F,  1.07789652e-04F,  4.83887779e-05F,  2.09480077e-05F,  8.74736543e-06F,
-      3.52404845e-06F,  0.00000000e+00F},
-     {1.45194670e-02F,  6.87949210e-02F,  1.29156694e-01F,  1.68571666e-01F,  1.83110878e-01F,  1.73341677e-01F,
-      1.44162223e-01F,  1.03143238e-01F,  5.85787892e-02F,  1.76634341e-02F,  -1.46999685e-02F, -3.63027044e-02F,
-      -4.73336987e-02F, -4.96441610e-02F, -4.58749123e-02F, -3.87082398e-02F, -3.03614382e-02F, -2.23682933e-02F,
-      -1.55811077e-02F, -1.03078252e-02F, -6.49729464e-03F, -3.91139276e-03F, -2.25298759e-03F, -1.24348362e-03F,
-      -6.58381497e-04F, -3.34720360e-04F, -1.63528806e-04F, -7.68246027e-05F, -3.47251043e-05F, -1.51088980e-05F,
-      -6.33065565e-06F, 0.00000000e+00F}}};
+template <std::size_t Count>
+struct PieceFits;
 
-inline constexpr Pieces normal_tail_pieces = {
-    0.1875F,
-    {{5.00000000e-01F, 4.25634325e-01F, 3.53830218e-01F, 2.86887705e-01F, 2.26627350e-01F, 1.74250707e-01F,
-      1.30294517e-01F, 9.46757421e-02F, 6.68072030e-02F, 4.57536243e-02F, 3.03963628e-02F, 1.95800792e-02F,
-      1.22244731e-02F, 7.39460718e-03F, 4.33244836e-03F, 2.45790114e-03F, 1.34989794e-03F, 7.17542134e-04F,
-      3.69078363e-04F, 1.83669879e-04F, 8.84172332e-05F, 4.11674337e-05F, 1.85367171e-05F, 8.07093238e-06F,
-      3.39766643e-06F, 1.38280996e-06F, 5.44040518e-07F, 2.06896175e-07F, 7.60492114e-08F, 2.70165010e-08F,
-      9.27532540e-09F, 0.00000000e+00F},
-     {-3.98942262e-01F, -3.91990691e-01F, -3.71854931e-01F, -3.40567499e-01F, -3.01137447e-01F, -2.57073998e-01F,
-      -2.11876765e-01F, -1.68593332e-01F, -1.29517734e-01F, -9.60616171e-02F, -6.87863529e-02F, -4.75539342e-02F,
-      -3.17396633e-02F, -2.04526633e-02F, -1.27241593e-02F, -7.64257880e-03F, -4.43182234e-03F, -2.48116883e-03F,
-      -1.34110206e-03F, -6.99840020e-04F, -3.52587726e-04F, -1.71501117e-04F, -8.05374875e-05F, -3.65140913e-05F,
-      -1.59828469e-05F, -6.75427918e-06F, -2.75571938e-06F, -1.08548056e-06F, -4.12800489e-07F, -1.51561636e-07F,
-      -5.37241220e-08F, 0.00000000e+00F},
-     {-2.04698404e-06F, 3.67493741e-02F, 6.97229356e-02F, 9.57845896e-02F, 1.12926364e-01F, 1.20503068e-01F,
-      1.19180202e-01F,  1.10638842e-01F, 9.71378013e-02F, 8.10515806e-02F, 6.44869357e-02F, 4.90398668e-02F,
-      3.57071236e-02F,  2.49267835e-02F, 1.67006161e-02F, 1.07475547e-02F, 6.64790533e-03F, 3.95451067e-03F,
-      2.26322631e-03F,  1.24667573e-03F, 6.61160913e-04F, 3.37681093e-04F, 1.66132071e-04F, 7.87472236e-05F,
-      3.59690166e-05F,  1.58343719e-05F, 6.71910311e-06F, 2.74860645e-06F, 1.08405584e-06F, 4.12259254e-07F,
-      1.51184381e-07F,  0.00000000e+00F},
-     {6.65996298e-02F,  6.29349649e-02F,  5.31864874e-02F,  3.87642048e-02F,  2.19593644e-02F,  5.22349682e-03F,
-      -9.32214409e-03F, -2.02386416e-02F, -2.69185919e-02F, -2.95290649e-02F, -2.88040899e-02F, -2.57700887e-02F,
-      -2.14853007e-02F, -1.68490466e-02F, -1.25027653e-02F, -8.81448481e-03F, -5.92118781e-03F, -3.79819819e-03F,
-      -2.33033695e-03F, -1.36928179e-03F, -7.71344290e-04F, -4.16916970e-04F, -2.16370579e-04F, -1.07881198e-04F,
-      -5.17017033e-05F, -2.38263583e-05F, -1.05623531e-05F, -4.50557263e-06F, -1.84987960e-06F, -7.31217369e-07F,
-      -2.78324393e-07F, 0.00000000e+00F},
-     {-1.86649989e-03F, -9.09339450e-03F, -1.66041628e-02F, -2.13895403e-02F, -2.28928626e-02F, -2.12431848e-02F,
-      -1.71675533e-02F, -1.17255822e-02F, -6.03133207e-03F, -1.00348878e-03F, 2.78208824e-03F,  5.12320455e-03F,
-      6.12718752e-03F,  6.09477516e-03F,  5.39754098e-03F,  4.38118493e-03F,  3.30963195e-03F,  2.34811869e-03F,
-      1.57393597e-03F,  1.00083463e-03F,  6.05522830e-04F,  3.49351350e-04F,  1.92535226e-04F,  1.01498750e-04F,
-      5.12387742e-05F,  2.47917851e-05F,  1.15059120e-05F,  5.12531551e-06F,  2.19246499e-06F,  9.01090743e-07F,
-      3.55950760e-07F,  0.00000000e+00F}}};
+template <>
+struct PieceFits<32> {
+  static constexpr Pieces<32, 5> erf = {
+      0.12890625F,
+      {{0.00000000e+00F, 1.44653454e-01F, 2.84591436e-01F, 4.15554553e-01F, 5.34123063e-01F, 6.37970567e-01F,
+        7.25959837e-01F, 7.98082232e-01F, 8.55271816e-01F, 8.99142087e-01F, 9.31698084e-01F, 9.55070138e-01F,
+        9.71302092e-01F, 9.82207716e-01F, 9.89295900e-01F, 9.93752778e-01F, 9.96463776e-01F, 9.98059034e-01F,
+        9.98967111e-01F, 9.99467254e-01F, 9.99733686e-01F, 9.99870956e-01F, 9.99939442e-01F, 9.99972463e-01F,
+        9.99987841e-01F, 9.99994814e-01F, 9.99997854e-01F, 9.99999166e-01F, 9.99999642e-01F, 9.99999881e-01F,
+        9.99999940e-01F, 1.00000000e+00F},
+       {1.12837911e+00F, 1.10978353e+00F, 1.05581665e+00F, 9.71640527e-01F, 8.64947140e-01F, 7.44801104e-01F,
+        6.20380163e-01F, 4.99852985e-01F, 3.89577150e-01F, 2.93705046e-01F, 2.14188501e-01F, 1.51094139e-01F,
+        1.03101686e-01F, 6.80535287e-02F, 4.34512421e-02F, 2.68361587e-02F, 1.60326436e-02F, 9.26523656e-03F,
+        5.17934002e-03F, 2.80064996e-03F, 1.46490592e-03F, 7.41185737e-04F, 3.62752762e-04F, 1.71735781e-04F,
+        7.86460878e-05F, 3.48385183e-05F, 1.49282341e-05F, 6.18761578e-06F, 2.48087167e-06F, 9.62168883e-07F,
+        3.60964293e-07F, 0.00000000e+00F},
+       {7.52704500e-06F,  -1.43050402e-01F, -2.72199720e-01F, -3.75750124e-01F, -4.45987672e-01F, -4.80047256e-01F,
+        -4.79825139e-01F, -4.51039165e-01F, -4.01751429e-01F, -3.40743810e-01F, -2.76102453e-01F, -2.14246899e-01F,
+        -1.59485593e-01F, -1.14043012e-01F, -7.84160942e-02F, -5.18903881e-02F, -3.30674611e-02F, -2.03039981e-02F,
+        -1.20177614e-02F, -6.85945526e-03F, -3.77674378e-03F, -2.00643367e-03F, -1.02875673e-03F, -5.09176927e-04F,
+        -2.43315269e-04F, -1.12274654e-04F, -5.00339702e-05F, -2.15363198e-05F, -8.95463927e-06F, -3.59696787e-06F,
+        -1.39596455e-06F, 0.00000000e+00F},
+       {-3.76710713e-01F, -3.57104063e-01F, -3.04750204e-01F, -2.26789594e-01F, -1.34993970e-01F, -4.21631970e-02F,
+        4.03218940e-02F,  1.04354545e-01F,  1.45992011e-01F,  1.65342093e-01F,  1.65660590e-01F,  1.52035594e-01F,
+        1.30051747e-01F,  1.04732469e-01F,  7.99080953e-02F,  5.80096692e-02F,  4.01910096e-02F,  2.66347956e-02F,
+        1.69122871e-02F,  1.03030531e-02F,  6.02838676e-03F,  3.39064095e-03F,  1.83449325e-03F,  9.55347030e-04F,
+        4.79108567e-04F,  2.31483209e-04F,  1.07789652e-04F,  4.83887779e-05F,  2.09480077e-05F,  8.74736543e-06F,
+        3.52404845e-06F,  0.00000000e+00F},
+       {1.45194670e-02F,  6.87949210e-02F,  1.29156694e-01F,  1.68571666e-01F,  1.83110878e-01F,  1.73341677e-01F,
+        1.44162223e-01F,  1.03143238e-01F,  5.85787892e-02F,  1.76634341e-02F,  -1.46999685e-02F, -3.63027044e-02F,
+        -4.73336987e-02F, -4.96441610e-02F, -4.58749123e-02F, -3.87082398e-02F, -3.03614382e-02F, -2.23682933e-02F,
+        -1.55811077e-02F, -1.03078252e-02F, -6.49729464e-03F, -3.91139276e-03F, -2.25298759e-03F, -1.24348362e-03F,
+        -6.58381497e-04F, -3.34720360e-04F, -1.63528806e-04F, -7.68246027e-05F, -3.47251043e-05F, -1.51088980e-05F,
+        -6.33065565e-06F, 0.00000000e+00F}}};
+  static constexpr Pieces<32, 5> normal_tail = {
+      0.1875F,
+      {{5.00000000e-01F, 4.25634325e-01F, 3.53830218e-01F, 2.86887705e-01F, 2.26627350e-01F, 1.74250707e-01F,
+        1.30294517e-01F, 9.46757421e-02F, 6.68072030e-02F, 4.57536243e-02F, 3.03963628e-02F, 1.95800792e-02F,
+        1.22244731e-02F, 7.39460718e-03F, 4.33244836e-03F, 2.45790114e-03F, 1.34989794e-03F, 7.17542134e-04F,
+        3.69078363e-04F, 1.83669879e-04F, 8.84172332e-05F, 4.11674337e-05F, 1.85367171e-05F, 8.07093238e-06F,
+        3.39766643e-06F, 1.38280996e-06F, 5.44040518e-07F, 2.06896175e-07F, 7.60492114e-08F, 2.70165010e-08F,
+        9.27532540e-09F, 0.00000000e+00F},
+       {-3.98942262e-01F, -3.91990691e-01F, -3.71854931e-01F, -3.40567499e-01F, -3.01137447e-01F, -2.57073998e-01F,
+        -2.11876765e-01F, -1.68593332e-01F, -1.29517734e-01F, -9.60616171e-02F, -6.87863529e-02F, -4.75539342e-02F,
+        -3.17396633e-02F, -2.04526633e-02F, -1.27241593e-02F, -7.64257880e-03F, -4.43182234e-03F, -2.48116883e-03F,
+        -1.34110206e-03F, -6.99840020e-04F, -3.52587726e-04F, -1.71501117e-04F, -8.05374875e-05F, -3.65140913e-05F,
+        -1.59828469e-05F, -6.75427918e-06F, -2.75571938e-06F, -1.08548056e-06F, -4.12800489e-07F, -1.51561636e-07F,
+        -5.37241220e-08F, 0.00000000e+00F},
+       {-2.04698404e-06F, 3.67493741e-02F, 6.97229356e-02F, 9.57845896e-02F, 1.12926364e-01F, 1.20503068e-01F,
+        1.19180202e-01F,  1.10638842e-01F, 9.71378013e-02F, 8.10515806e-02F, 6.44869357e-02F, 4.90398668e-02F,
+        3.57071236e-02F,  2.49267835e-02F, 1.67006161e-02F, 1.07475547e-02F, 6.64790533e-03F, 3.95451067e-03F,
+        2.26322631e-03F,  1.24667573e-03F, 6.61160913e-04F, 3.37681093e-04F, 1.66132071e-04F, 7.87472236e-05F,
+        3.59690166e-05F,  1.58343719e-05F, 6.71910311e-06F, 2.74860645e-06F, 1.08405584e-06F, 4.12259254e-07F,
+        1.51184381e-07F,  0.00000000e+00F},
+       {6.65996298e-02F,  6.29349649e-02F,  5.31864874e-02F,  3.87642048e-02F,  2.19593644e-02F,  5.22349682e-03F,
+        -9.32214409e-03F, -2.02386416e-02F, -2.69185919e-02F, -2.95290649e-02F, -2.88040899e-02F, -2.57700887e-02F,
+        -2.14853007e-02F, -1.68490466e-02F, -1.25027653e-02F, -8.81448481e-03F, -5.92118781e-03F, -3.79819819e-03F,
+        -2.33033695e-03F, -1.36928179e-03F, -7.71344290e-04F, -4.16916970e-04F, -2.16370579e-04F, -1.07881198e-04F,
+        -5.17017033e-05F, -2.38263583e-05F, -1.05623531e-05F, -4.50557263e-06F, -1.84987960e-06F, -7.31217369e-07F,
+        -2.78324393e-07F, 0.00000000e+00F},
+       {-1.86649989e-03F, -9.09339450e-03F, -1.66041628e-02F, -2.13895403e-02F, -2.28928626e-02F, -2.12431848e-02F,
+        -1.71675533e-02F, -1.17255822e-02F, -6.03133207e-03F, -1.00348878e-03F, 2.78208824e-03F,  5.12320455e-03F,
+        6.12718752e-03F,  6.09477516e-03F,  5.39754098e-03F,  4.38118493e-03F,  3.30963195e-03F,  2.34811869e-03F,
+        1.57393597e-03F,  1.00083463e-03F,  6.05522830e-04F,  3.49351350e-04F,  1.92535226e-04F,  1.01498750e-04F,
+        5.12387742e-05F,  2.47917851e-05F,  1.15059120e-05F,  5.12531551e-06F,  2.19246499e-06F,  9.01090743e-07F,
+        3.55950760e-07F,  0.00000000e+00F}}};
+};
+
+template <>
+struct PieceFits<8> {
+  static constexpr Pieces<8, 8> erf = {0.609375F,
+                                       {{0.00000000e+00F, 6.11194909e-01F, 9.15215015e-01F, 9.90272224e-01F,
+                                         9.99433458e-01F, 9.99983609e-01F, 9.99999762e-01F, 1.00000000e+00F},
+                                        {1.12837923e+00F, 7.78368235e-01F, 2.55490690e-01F, 3.99047919e-02F,
+                                         2.96575530e-03F, 1.04882929e-04F, 1.76491881e-06F, 0.00000000e+00F},
+                                        {-5.50443247e-08F, -4.74316716e-01F, -3.11380416e-01F, -7.29507208e-02F,
+                                         -7.22893979e-03F, -3.19590472e-04F, -6.45676346e-06F, 0.00000000e+00F},
+                                        {-3.76123607e-01F, -6.67697042e-02F, 1.67832986e-01F, 7.56076649e-02F,
+                                         1.07584195e-02F, 6.14166143e-04F, 1.51462264e-05F, 0.00000000e+00F},
+                                        {-5.23633134e-05F, 1.78373486e-01F, 1.58258236e-03F, -4.48054038e-02F,
+                                         -1.07069360e-02F, -8.27754324e-04F, -2.53347280e-05F, 0.00000000e+00F},
+                                        {1.13296859e-01F, -2.33298391e-02F, -5.11137396e-02F, 1.00627095e-02F,
+                                         7.21260533e-03F, 8.25894938e-04F, 3.26270347e-05F, 0.00000000e+00F},
+                                        {-1.96311646e-03F, -4.15126793e-02F, 1.92734636e-02F, 6.02628710e-03F,
+                                         -2.92323926e-03F, -6.41452032e-04F, -3.64783227e-05F, 0.00000000e+00F},
+                                        {-2.33405679e-02F, 1.17858602e-02F, 5.28879045e-03F, -5.30382153e-03F,
+                                         3.06110393e-04F, 3.45621462e-04F, 2.89352101e-05F, 0.00000000e+00F}}};
+  static constexpr Pieces<8, 7> normal_tail = {0.875F,
+                                               {{5.00000000e-01F, 1.90786973e-01F, 4.00591604e-02F, 4.33243858e-03F,
+                                                 2.32630176e-04F, 6.07218681e-06F, 7.60809229e-08F, 0.00000000e+00F},
+                                                {-3.98942292e-01F, -2.72055358e-01F, -8.62774402e-02F, -1.27240913e-02F,
+                                                 -8.72682722e-04F, -2.78338066e-05F, -4.12685694e-07F, 0.00000000e+00F},
+                                                {5.86219812e-07F, 1.19021893e-01F, 7.54924044e-02F, 1.67015195e-02F,
+                                                 1.52704900e-03F, 6.08103692e-05F, 1.07859489e-06F, 0.00000000e+00F},
+                                                {6.64745569e-02F, 1.06441164e-02F, -2.96521652e-02F, -1.24976430e-02F,
+                                                 -1.63599523e-03F, -8.39741770e-05F, -1.81946132e-06F, 0.00000000e+00F},
+                                                {1.56611219e-04F, -2.21269708e-02F, 3.93036607e-04F, 5.40013146e-03F,
+                                                 1.17975019e-03F, 8.31086218e-05F, 2.30370551e-06F, 0.00000000e+00F},
+                                                {-1.06775286e-02F, 2.09585018e-03F, 4.24942700e-03F, -9.01084044e-04F,
+                                                 -5.83800778e-04F, -6.23739470e-05F, -2.26556972e-06F, 0.00000000e+00F},
+                                                {1.47379260e-03F, 2.45141448e-03F, -1.26973330e-03F, -2.54774903e-04F,
+                                                 1.68804399e-04F, 2.82264937e-05F, 1.24697306e-06F, 0.00000000e+00F}}};
+};
 
 /// tanh(n * tanh_step), at n modulo 32. Adding the first keeps the sign of a zero.
 inline constexpr double tanh_step = 0.609375;
@@ -8245,18 +8435,21 @@ WEFT_INLINE P cosh(P x) {
 }  // namespace weft::simd::inline WEFT_ISA
 
 // ---- weft/simd/math/erf.hpp
+#include <cstddef>
+
 namespace weft::simd::inline WEFT_ISA {
 
 /// For x >= 0.
-template <FloatPack P>
-WEFT_INLINE P evaluate_pieces(P x, const Pieces& pieces) {
+template <FloatPack P, std::size_t Count, std::size_t Terms>
+WEFT_INLINE P evaluate_pieces(P x, const Pieces<Count, Terms>& pieces) {
   const P shift = like<P>(rounding_shift<float>);
-  x = at_most(x, like<P>(31 * pieces.step));
+  x = at_most(x, like<P>((Count - 1) * pieces.step));
   const P shifted = barrier(mul_add(x, like<P>(1 / pieces.step), shift));
   const P offset = subtract_multiple(x, barrier(shifted - shift), double{pieces.step});
-  P sum = pick_of_32(pieces.coefficients[4], shifted);
+  P sum = pick_among(pieces.coefficients[Terms - 1], shifted);
   WEFT_UNROLL
-  for (int power = 3; power >= 0; --power) sum = mul_add(sum, offset, pick_of_32(pieces.coefficients[power], shifted));
+  for (std::size_t done = 2; done <= Terms; ++done)
+    sum = mul_add(sum, offset, pick_among(pieces.coefficients[Terms - done], shifted));
   return sum;
 }
 
@@ -8264,8 +8457,8 @@ template <FloatPack P>
 WEFT_INLINE P erf(P x) {
   using Fit = Fits<typename P::Value>;
   const P size = abs(x);
-  if constexpr (can_pick_pieces<P>) {
-    return flip_sign(evaluate_pieces(size, erf_pieces), x);
+  if constexpr (pickable < P >> 0) {
+    return flip_sign(evaluate_pieces(size, PieceFits<pickable<P>>::erf), x);
   } else {
     const P one = like<P>(1);
     const P small = mul_add(size, horner(size * size, Fit::erf), size);
@@ -8287,8 +8480,8 @@ WEFT_INLINE P erfc(P x) {
 /// The chance that a standard normal variable is under x, with a small absolute error.
 template <FloatPack P>
 WEFT_INLINE P normal_cdf(P x) {
-  if constexpr (can_pick_pieces<P>) {
-    const P tail = evaluate_pieces(abs(x), normal_tail_pieces);
+  if constexpr (pickable < P >> 0) {
+    const P tail = evaluate_pieces(abs(x), PieceFits<pickable<P>>::normal_tail);
     return select(x < P{}, tail, like<P>(1) - tail);
   } else if constexpr (is_single<P>) {
     const P size = at_most(abs(x), like<P>(15));
@@ -8467,13 +8660,13 @@ WEFT_INLINE P tanh_by_table(P x) {
   const P r = subtract_multiple(x, barrier(shifted - shift), tanh_step);
   const P square = r * r;
   const P c = mul_add(square, horner(square, Fits<float>::wide_coth), like<P>(1));
-  const P nearest = pick_of_32(tanh_at_steps, shifted);
+  const P nearest = pick_among(tanh_at_steps, shifted);
   return mul_add(nearest, c, r) / mul_add(nearest, r, c);
 }
 
 template <FloatPack P>
 WEFT_INLINE P tanh(P x) {
-  if constexpr (can_pick_pieces<P>) return tanh_by_table(x);
+  if constexpr (pickable<P> == 32) return tanh_by_table(x);
   const P one = like<P>(1);
   const P bound = per_type<P>(10, 20);
   x = at_most(at_least(x, -bound), bound);
@@ -8496,18 +8689,23 @@ WEFT_INLINE P tanh(P x) {
 template <FloatPack P>
 WEFT_INLINE P sigmoid(P x) {
   x = at_most(at_least(x, per_type<P>(-105, -747)), per_type<P>(20, 40));
-  const P n = round_product(x, 1 / ln2).value;
-  const P r = subtract_ln2(x, n);
+  const auto n = round_product<64>(x, 1 / ln2);
+  const P r = subtract_ln2(x, n.value);
   const P square = r * r;
   const P r_over_t = mul_add(square, horner(square, Fits<typename P::Value>::coth), like<P>(2));
-  const P rising = scale_by_power_of_two(r_over_t + r, n);
-  return rising / (rising + barrier(r_over_t - r));
+  if constexpr (has_scaling) {
+    const P rising = scale_by_power_of_two(r_over_t + r, n.value);
+    return rising / (rising + barrier(r_over_t - r));
+  } else {  // both sides times 2^64, so that the power is a normal number
+    const P rising = (r_over_t + r) * n.power_of_two();
+    return rising / mul_add(barrier(r_over_t - r), like<P>(0x1p64), rising);
+  }
 }
 
 /// ln(1 + e^x).
 template <FloatPack P>
 WEFT_INLINE P softplus(P x) {
-  const P small = exp(-abs(x));
+  const P small = exp_below_peak(-abs(x));
   return at_least(x, P{}) + mul_add(small * small, horner(small, Fits<typename P::Value>::wide_log1p), small);
 }
 
@@ -11387,7 +11585,9 @@ WEFT_NOINLINE void conv_by_taps(const Target& target, const Array& input, const 
 // ---- weft/kernels/square_kernels.hpp
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
+#include <type_traits>
 
 // Depthwise convolution and pooling with a square window whose size and stride are known at compile time. Neighbouring
 // outputs then share each load of the input.
@@ -11402,7 +11602,7 @@ struct SquareJob {
   Index height, width;  ///< of the input
   Index top, left;      ///< of the first window, which may lie in the padding
   Index lines, length;  ///< of the result
-  Index channels;       ///< at least a vector. The last vector may overlap the one before.
+  Index channels;       ///< the last vector may overlap the one before
   const T* weights;
   Index weight_step;  ///< between taps
   const T* padding;   ///< a line of it, as long as `tile_columns` pixels
@@ -11506,22 +11706,31 @@ void fold_in_tiles(const SquareJob<T>& job) {
   }
 }
 
+enum class Channels : std::uint8_t {
+  many,    ///< at least a vector
+  few,     ///< less than one. The masks would keep the processor from fetching ahead for the others.
+  shared,  ///< many, and one vector of weights and bias serves them all
+};
+
 /// For where arithmetic sets the pace. One vector of channels rolls along the lines, and each column of
-/// the input goes into every output that it reaches. With `Shared`, one vector of weights and bias serves all channels.
-template <class T, Index Taps, Index Stride, Index Lines, bool Shared = false>
+/// the input goes into every output that it reaches.
+template <class T, Index Taps, Index Stride, Index Lines, Channels Kind>
 void convolve_rolling(const SquareJob<T>& job) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>, rows = (Lines - 1) * Stride + Taps;
   constexpr Index open = ceil_div(Taps, Stride);  // outputs of one line that a column reaches
   const P low = simd::splat(job.low), high = simd::splat(job.high);
   const Index width = job.width, length = job.length, out_step = job.out_pixel_step;
+  constexpr bool shared = Kind == Channels::shared;
+  std::conditional_t<Kind == Channels::few, Index, simd::Whole> lanes{};
+  if constexpr (Kind == Channels::few) lanes = job.channels;
   const Index second_line = job.line_of_result(1) - job.out;
   for (Index next = 0; next < job.channels; next += n) {
-    const Index channel = lesser(next, job.channels - n), own = Shared ? 0 : channel;
+    const Index channel = lesser(next, job.channels - simd::lanes_in<n>(lanes)), own = shared ? 0 : channel;
     P weights[Taps * Taps], totals[Lines][open];
     WEFT_UNROLL
     for (Index tap = 0; tap < Taps * Taps; ++tap) weights[tap] = simd::load(job.weights + tap * job.weight_step + own);
-    const P bias = job.bias != nullptr ? simd::load(job.bias + own) : -P{};
+    const P bias = job.bias != nullptr ? simd::load<T>(job.bias + own, lanes) : -P{};
     const T* inputs[rows];
     Index steps[rows];
     job.point_at_lines(inputs, steps, lesser(greater(job.left, 0), width - 1));
@@ -11539,8 +11748,8 @@ void convolve_rolling(const SquareJob<T>& job) {
         P column[rows];
         WEFT_UNROLL
         for (Index row = 0; row < rows; ++row) {
-          column[row] = simd::barrier(simd::load(inputs[row]));
-          inputs[row] += Shared ? steps[0] : steps[row];
+          column[row] = simd::barrier(simd::load<T>(inputs[row], lanes));
+          inputs[row] += shared ? steps[0] : steps[row];
         }
         WEFT_UNROLL
         for (Index y = 0; y < Taps; ++y) {
@@ -11555,8 +11764,8 @@ void convolve_rolling(const SquareJob<T>& job) {
       if (pixel >= 0) [[likely]] {
         WEFT_UNROLL
         for (Index line = Lines - 1; line >= 0; --line) {
-          simd::store(out + line * second_line,
-                      simd::at_most(simd::at_least(totals[line][open - 1] + bias, low), high));
+          simd::store(out + line * second_line, simd::at_most(simd::at_least(totals[line][open - 1] + bias, low), high),
+                      lanes);
         }
         out += out_step;
       }
@@ -11668,8 +11877,8 @@ class PlaneConv {
   /// Null unless each filter is one small square, and a line fills a vector.
   SquareKernel square_kernel() const {
     if (filters_.channels != 1 || across_.output < n) return nullptr;
-    if (window_.is_square(3, 1)) return convolve_rolling<T, 3, 1, 1, true>;
-    if (window_.is_square(5, 1)) return convolve_rolling<T, 5, 1, 1, true>;
+    if (window_.is_square(3, 1)) return convolve_rolling<T, 3, 1, 1, Channels::shared>;
+    if (window_.is_square(5, 1)) return convolve_rolling<T, 5, 1, 1, Channels::shared>;
     return nullptr;
   }
 
@@ -11769,6 +11978,10 @@ namespace weft::detail::inline WEFT_ISA {
 
 WEFT_INLINE simd::Pack<float> scale_add(double scale, simd::Pack<float> x, simd::Pack<float> addend) {
   return simd::mul_add(simd::like<simd::Pack<float>>(scale), x, addend);
+}
+
+WEFT_INLINE simd::Pack<float> add_square(simd::Pack<float> total, simd::Pack<float> x) {
+  return simd::mul_add(x, x, total);
 }
 
 template <Index Outputs>
@@ -11909,6 +12122,95 @@ WEFT_INLINE void transform_square(Read read, Write write) {
 
 }  // namespace weft::detail::inline WEFT_ISA
 
+// ---- weft/kernels/winograd_guard.hpp
+#include <cstddef>
+#include <limits>
+#include <utility>
+
+// The rounding errors of a patch follow the size of its terms, however these cancel. Its results stand only if one of
+// them is so large that those errors stay within 2e-5 of it. An energy is a sum of squares.
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// Squares that underflow count as this, so that no energy is ever too low.
+inline constexpr float least_energy = (std::numeric_limits<float>::min)();
+
+/// Raises the energy of each of `cols` inputs to that of the filter in which it is greatest. `weights` is a matrix of
+/// vectors of filters, with a row for each of the taps that a transform mixes.
+WEFT_NOINLINE inline void raise_weight_energies(float* energies, Grid<const float> weights, Index rows, Index cols) {
+  for (Index col = 0; col < cols; ++col) {
+    auto energy = simd::splat(least_energy);
+    for (Index row = 0; row < rows; ++row) energy = add_square(energy, simd::load(weights.at(row, col)));
+    energies[col] = simd::fold_lanes(simd::maximum(energy, simd::splat(energies[col])), MaxFold{});
+  }
+}
+
+/// The order in which a sum takes the channels. A long run of terms of one sign, which a later run cancels, would make
+/// partial sums and their errors far larger than the terms suggest. So whole vectors are dealt out by the golden ratio.
+class ChannelOrder {
+ public:
+  explicit ChannelOrder(Index channels)
+      : channels_(channels), dealt_((channels % n == 0 ? channels : channels - n) / n * n) {
+    while (circle_ < dealt_) circle_ += std::exchange(step_, circle_);
+  }
+
+  /// Calls `body(channel, place)` for each vector. The last may overlap the one before.
+  template <class Body>
+  WEFT_INLINE void for_each(Body body) const {
+    for (Index next = 0, turn = 0; next < channels_; next += n) {
+      const Index place = lesser(next, channels_ - n);
+      body(next < dealt_ ? turn : place, place);
+      do {
+        turn += turn + step_ < circle_ ? step_ : step_ - circle_;
+      } while (turn >= dealt_ && turn > 0);
+    }
+  }
+
+  /// Copies a matrix that has a row of `length` for each channel.
+  WEFT_NOINLINE void arrange(float* to, const float* from, Index length) const {
+    for_each([=](Index channel, Index place) {
+      __builtin_memcpy(to + place * length, from + channel * length,
+                       static_cast<std::size_t>(n * length) * sizeof(float));
+    });
+  }
+
+ private:
+  static constexpr Index n = simd::lanes<float>;
+  Index channels_, dealt_;
+  Index step_ = n, circle_ = 2 * n;  ///< neighbouring Fibonacci numbers of vectors
+};
+
+/// Adds the energy of a patch's terms to `total`, from that of its inputs and weights in each of `length` columns.
+WEFT_INLINE void add_term_energy(simd::Pack<float>& total, const float* inputs, const float* weights, Index length) {
+  simd::for_each_vector<simd::lanes<float>>(length, [&](Index at, auto count) WEFT_INLINE_LAMBDA {
+    total = simd::mul_add(simd::load<float>(inputs + at, count), simd::load<float>(weights + at, count), total);
+  });
+}
+
+/// The square that a result must reach, where `trust` is that for an energy of 1. It is NaN if the energy is not
+/// finite, so that no NaN or infinity spreads through a transform.
+WEFT_INLINE simd::Pack<float> least_trusted_square(float energy, float trust) {
+  const float square = energy * trust + least_energy;
+  return simd::splat(square <= (std::numeric_limits<float>::max)() ? square : std::numeric_limits<float>::quiet_NaN());
+}
+
+WEFT_INLINE bool reaches(simd::Pack<float> squares, simd::Pack<float> least_square) {
+  return simd::first_lane(squares >= least_square) < simd::lanes<float>;
+}
+
+/// Tells a blank patch, which is common and exact, by its products: `cols` of them at each point, `step` apart.
+WEFT_NOINLINE inline bool is_blank(const float* products, Index points, Index step, Index cols) {
+  simd::Pack<float> total{};
+  for (Index point = 0; point < points; ++point) {
+    for (Index col = 0; col < cols; col += simd::lanes<float>) {
+      total = total + simd::abs(simd::load(products + point * step + col));
+    }
+  }
+  return simd::sum_lanes(total) == 0;
+}
+
+}  // namespace weft::detail::inline WEFT_ISA
+
 // ---- weft/kernels/winograd_products.hpp
 #include <cstdint>
 #include <utility>
@@ -11917,17 +12219,16 @@ WEFT_INLINE void transform_square(Read read, Write write) {
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// The output transform magnifies the rounding of a long sum, so that is cut into shorter ones.
-inline constexpr Index longest_winograd_sum = 384;
-
 /// Multiplies `count` rows, whose segments lie `shift` further on, by a panel of `cols` columns, and meanwhile fetches
-/// the weights that follow the panel. The rows of `products` are a whole panel apart.
+/// the weights that follow the panel. The rows of `products` are a whole panel apart. The output transform magnifies
+/// the rounding of a long sum, so each is cut into parts of at most `longest` terms, and `after_part()` follows each.
 template <class T>
 WEFT_INLINE void multiply_at_point(T* products, const T* const* rows, Index count, Index shift,
-                                   const ConvStrips::Segments& segments, const T* panel, Index cols) {
-  const bool is_short = segments.count * segments.length <= longest_winograd_sum;
-  const Index at_once = is_short ? segments.count : greater(1, longest_winograd_sum / segments.length);
-  const Index length = even_block(segments.length, longest_winograd_sum);
+                                   const ConvStrips::Segments& segments, const T* panel, Index cols, Index longest,
+                                   auto after_part) {
+  const bool is_short = segments.count * segments.length <= longest;
+  const Index at_once = is_short ? segments.count : greater(1, longest / segments.length);
+  const Index length = even_block(segments.length, longest);
   const auto finish = Finish<T>::storing(products, panel_cols<T>);
   TileJob<T> job{};
   job.rows = rows;
@@ -11945,6 +12246,7 @@ WEFT_INLINE void multiply_at_point(T* products, const T* const* rows, Index coun
       job.prefetch = reinterpret_cast<std::uintptr_t>(job.panel + depth * cols);
       job.earlier = job.panel == panel ? nullptr : products;
       multiply_tiles(job, finish, 0, 0, count, cols);
+      after_part();
       job.panel += depth * cols;
     }
   }
@@ -11962,6 +12264,8 @@ class TapProducts {
   /// The sums of one row of points take 24 registers.
   static constexpr Index patches = 4;
   static constexpr bool fits_registers = simd::register_count >= 32;
+  /// The taps of so many channels stay in L1 for all six rows of points.
+  static constexpr Index block = 32;
 
   /// The transformed input is [vector of channels][point][patch][lane], so that every offset is a constant.
   static constexpr Index point_step = patches * n;
@@ -11973,11 +12277,14 @@ class TapProducts {
     const Index channels = filters.channels;
     const Index count = 9 * channels * padded_cols<float>(filters.filters);
     return packed_form<float>(scratch, filters.weights, "winograd taps", 0, count, [&](float* form) {
+      Scratch local;
+      auto* taps = local.take<float>(9 * channels * n);
       constexpr double a = Transform::a;
       constexpr double powers[5] = {1, a, a * a, a * a * a, a * a * a * a};
       for (Index col = 0; col < filters.filters; col += n) {
         float* panel = form + col * 9 * channels;
-        filters.pack_panel_by_channels(panel, col, lesser(n, filters.filters - col));
+        filters.pack_panel_by_channels(taps, col, lesser(n, filters.filters - col));
+        ChannelOrder(channels).arrange(panel, taps, 9 * n);
         for (Index row = 0; row < 9 * channels; ++row) {
           simd::store(panel + row * n, simd::load(panel + row * n) * simd::like<P>(powers[row % 9 / 3 + row % 3]));
         }
@@ -11988,8 +12295,6 @@ class TapProducts {
   /// Sets `products`, [point][patch][column of the panel] with the points `step` apart, for `cols` filters from `col`.
   static void multiply(float* products, Index step, const float* inputs, const float* weights, Index channels,
                        Index col, Index cols) {
-    // The taps of so many channels stay in L1 for all six rows of points.
-    constexpr Index block = 32;
     for (Index offset = 0; offset < cols; offset += n) {
       for (Index first = 0; first < channels; first += block) {
         const Job job = {products + offset,
@@ -12075,7 +12380,6 @@ class TapProducts {
 // ---- weft/kernels/conv_winograd.hpp
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -12095,12 +12399,19 @@ class WinogradConv {
         down_(window.axes[0]),
         across_(window.axes[1]),
         channels_(filters.channels),
+        order_(channels_),
         patches_down_(ceil_div(down_.output, Size)),
         patches_across_(ceil_div(across_.output, Size)),
-        weights_(uses_taps() ? TapProducts::packed(scratch, filters) : transformed_weights(scratch)) {
+        weights_(uses_taps() ? TapProducts::packed(scratch, filters) : transformed_weights(scratch)),
+        weight_energies_(weight_energies(scratch)) {
     auto* zeros = scratch.take<float>(padded_cols<float>(channels_));
     for (Index channel = 0; channel < channels_; channel += n) simd::store(zeros + channel, P{});
     zeros_ = zeros;
+    // Fitted to the worst errors found, which grow with the length of a sum. The constant part is for the transforms,
+    // and for terms of one sign within a vector.
+    const Index length =
+        uses_taps() ? 3 * TapProducts::block + channels_ / TapProducts::block : even_block(channels_, longest_sum);
+    trust_ = static_cast<float>(100 + length) / (Size == 4 ? 10'000 : 20'000);
   }
 
   void run(const Output<float>& output) const {
@@ -12116,6 +12427,7 @@ class WinogradConv {
       work.product_step = (block * width + 15) / 16 * 16 | 16;
       work.inputs = scratch.take<float>(points * work.input_step);
       work.products = scratch.take<float>(points * work.product_step);
+      work.energies = scratch.take<float>(block * padded_cols<float>(channels_));
       work.rows = scratch.take<const float*>(block);
       for (Index patch = 0; patch < block; ++patch)
         work.rows[patch] = work.inputs + patch * padded_cols<float>(channels_);
@@ -12137,6 +12449,8 @@ class WinogradConv {
   static constexpr Index n = simd::lanes<float>;
   static constexpr Index width = panel_cols<float>;
 
+  static constexpr Index longest_sum = 384;
+
   /// The first output of a patch.
   struct Corner {
     Index image, y, x;
@@ -12148,6 +12462,7 @@ class WinogradConv {
     Output<float>::Writer writer;
     float* inputs = nullptr;    ///< [point][patch][channel]
     float* products = nullptr;  ///< [point][patch][column of the panel]
+    float* energies = nullptr;  ///< [patch][channel], of the input
     const float** rows = nullptr;
     Index input_step = 0;
     Index product_step = 0;
@@ -12183,14 +12498,32 @@ class WinogradConv {
     auto* taps = scratch.take<float>(9 * channels_ * width);
     for (Index col = 0; col < filters_.filters; col += width) {
       filters_.pack_panel_by_taps(taps, col, lesser(width, filters_.filters - col));
-      const Index size = channels_ * panel_width<float>(col, filters_.filters);
+      const Index cols = panel_width<float>(col, filters_.filters), size = channels_ * cols;
       float* panels = form + col * channels_ * points;
-      for (Index at = 0; at < size; at += n) {
-        transform_square<side, 3, Winograd<Size>::transform_filter>(
-            [=](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(taps + (y * 3 + x) * size + at); },
-            [=](Index y, Index x, P u) WEFT_INLINE_LAMBDA { simd::store(panels + (y * side + x) * size + at, u); });
-      }
+      order_.for_each([=](Index channel, Index place) {
+        for (Index at = 0; at < n * cols; at += n) {
+          const float* from = taps + channel * cols + at;
+          float* to = panels + place * cols + at;
+          transform_square<side, 3, Winograd<Size>::transform_filter>(
+              [=](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(from + (y * 3 + x) * size); },
+              [=](Index y, Index x, P u) WEFT_INLINE_LAMBDA { simd::store(to + (y * side + x) * size, u); });
+        }
+      });
     }
+  }
+
+  /// [vector of filters][channel]
+  const float* weight_energies(Scratch& scratch) const {
+    const Index count = ceil_div(filters_.filters, n) * channels_;
+    return packed_form<float>(scratch, filters_.weights, "winograd energies", 0, count, [&](float* form) {
+      Scratch local;
+      auto* taps = local.take<float>(9 * channels_ * n);
+      for (Index at = 0; at < count; ++at) form[at] = 0;
+      for (Index col = 0; col < filters_.filters; col += n) {
+        filters_.pack_panel_by_channels(taps, col, lesser(n, filters_.filters - col));
+        raise_weight_energies(form + col / n * channels_, {taps, n, 9 * n}, 9, channels_);
+      }
+    });
   }
 
   WEFT_INLINE void point_at_pixels(const float* (&pixels)[side][side], Corner corner) const {
@@ -12213,16 +12546,25 @@ class WinogradConv {
     const Index step = uses_taps() ? TapProducts::point_step : work.input_step;
     const Index channel_step = uses_taps() ? TapProducts::channel_step : 1;
     float* first = work.inputs + patch * (uses_taps() ? n : padded_cols<float>(channels));
-    for (Index next = 0; next < channels; next += n) {
-      const Index channel = lesser(next, channels - n);  // the last vector may overlap the one before
-      float* to = first + channel * channel_step;
+    // The processor does not see that the next patch takes up each of these lines.
+    const auto ahead = static_cast<std::uintptr_t>(Size * input_.strides()[2]) * sizeof(float);
+    float* energies = work.energies + patch * padded_cols<float>(channels);
+    order_.for_each([&](Index channel, Index place) WEFT_INLINE_LAMBDA {
+      float* to = first + place * channel_step;
+      P energy[3] = {simd::splat(least_energy)};
       transform_square<side, side, Winograd<Size>::transform_input>(
-          [&](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(pixels[y][x] + channel); },
+          [&](Index y, Index x) WEFT_INLINE_LAMBDA {
+            const P pixel = simd::load(pixels[y][x] + channel);
+            if (y >= 2 && x >= 2) simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(pixels[y][x] + channel) + ahead);
+            energy[y % 3] = add_square(energy[y % 3], pixel);
+            return pixel;
+          },
           [&](Index y, Index x, P v) WEFT_INLINE_LAMBDA {
             to += y + x > 0 ? step : 0;
             simd::store(to, v);
           });
-    }
+      simd::store(energies + channel, energy[0] + energy[1] + energy[2]);
+    });
   }
 
   WEFT_NOINLINE void multiply(const Work& work, Index patches, Index col) const {
@@ -12233,7 +12575,8 @@ class WinogradConv {
     const Index start = 0;
     for (Index point = 0; point < points; ++point) {
       multiply_at_point(work.products + point * work.product_step, work.rows, patches, point * work.input_step,
-                        {&start, 1, channels_}, weights_ + (col * points + point * cols) * channels_, cols);
+                        {&start, 1, channels_}, weights_ + (col * points + point * cols) * channels_, cols, longest_sum,
+                        [] {});
     }
   }
 
@@ -12254,56 +12597,58 @@ class WinogradConv {
     }
   }
 
-  /// The transform mixes all of a patch's inputs. Its results stand only if they are finite, so that no NaN or infinity
-  /// spreads, and if they are not much smaller than the products, whose rounding errors they inherit.
-  WEFT_INLINE static bool is_trustworthy(P result_energy, P product_energy) {
-    constexpr float most_cancellation = 16;
-    const float margin =
-        simd::sum_lanes(simd::mul_add(result_energy, simd::like<P>(most_cancellation), -product_energy));
-    return margin >= (std::numeric_limits<float>::min)() && margin <= (std::numeric_limits<float>::max)();
-  }
-
-  /// Tells a blank patch, which is common and exact, from one whose energies merely underflow.
-  static bool all_zero(const float* products, Index step) {
-    P total{};
-    for (Index point = 0; point < points; ++point) total = total + simd::abs(simd::load(products + point * step));
-    return simd::sum_lanes(total) == 0;
-  }
-
+  /// A vector of filters whose own results are too small waits for the panel's others, which may be large enough.
   WEFT_NOINLINE void write_patch(Work& work, Index patch, Corner corner, Index col, Index cols,
                                  const Finish<float>& finish, Index row) const {
     const Index height = lesser(Size, down_.output - corner.y);
     const Index length = lesser(Size, across_.output - corner.x);
     const Index line_step = work.writer.band_row(1);
     const Index step = work.product_step;
-    for (Index offset = 0; offset < cols; offset += n) {
+    P trusted_squares{};
+    Index offsets[2 * tile_vectors];
+    const Index vectors = ceil_div(cols, n);
+    for (Index turn = 0, turns = vectors; turn < turns; ++turn) {
+      const Index offset = turn < vectors ? turn * n : offsets[turn];
       const float* products = work.products + patch * width + offset;
       P results[Size][Size];
       P product_energy[4] = {};  // two chains for the inner points, two for the border
-      P result_energy[2] = {};
+      P largest[2] = {};
       transform_square<Size, side, Winograd<Size>::transform_output>(
           [&](Index y, Index x) WEFT_INLINE_LAMBDA {
             const P m = simd::load(products + (y * side + x) * step);
             const Index sum = (y > 0 && y <= Size && x > 0 && x <= Size ? 0 : 2) + x % 2;
-            product_energy[sum] = simd::mul_add(m, m, product_energy[sum]);
+            product_energy[sum] = add_square(product_energy[sum], m);
             return m;
           },
           [&](Index y, Index x, P value) WEFT_INLINE_LAMBDA {
             results[y][x] = value;
-            if (y < height && x < length) result_energy[x % 2] = simd::mul_add(value, value, result_energy[x % 2]);
+            if (y < height && x < length) largest[x % 2] = simd::at_least(largest[x % 2], simd::abs(value));
           });
-      // The border's products are larger by nature, and each reaches fewer results.
-      const P weighted = simd::mul_add(product_energy[2] + product_energy[3], simd::like<P>(1.0 / 16),
-                                       product_energy[0] + product_energy[1]);
-      const bool trusted = is_trustworthy(result_energy[0] + result_energy[1], weighted);
-      if (trusted && height == Size && length == Size && offset + n <= cols) [[likely]] {
-        finish.store_square(row, offset, results, line_step);
+      // Products are larger than their terms suggest where inputs and weights agree in sign. Those of the border are
+      // larger by nature, and each reaches fewer results.
+      const P weighted =
+          scale_add(1.0 / 16, product_energy[2] + product_energy[3], product_energy[0] + product_energy[1]);
+      P terms{};
+      add_term_energy(terms, work.energies + patch * padded_cols<float>(channels_),
+                      weight_energies_ + (col + offset) / n * channels_, channels_);
+      const P size = simd::at_least(largest[0], largest[1]);
+      const P squares = simd::at_least(trusted_squares, size * size);
+      const bool trusted = reaches(
+          squares, least_trusted_square(simd::sum_lanes(terms) + simd::fold_lanes(weighted, MaxFold{}), trust_));
+      if (trusted) [[likely]] {
+        trusted_squares = squares;
+        if (height == Size && length == Size && offset + n <= cols) [[likely]] {
+          finish.store_square(row, offset, results, line_step);
+          continue;
+        }
+      } else if (turn < vectors - 1) {
+        offsets[turns++] = offset;
         continue;
       }
       alignas(cache_line) float block[Size * Size * n];
       WEFT_UNROLL
       for (Index at = 0; at < Size * Size; ++at) simd::store(block + at * n, results[at / Size][at % Size]);
-      if (!trusted && !all_zero(products, step)) convolve_directly(work, block, corner, col, offset);
+      if (!trusted && !is_blank(products, points, step, n)) convolve_directly(work, block, corner, col, offset);
       for (Index y = 0; y < height; ++y) {
         finish.store_block(row + y * line_step, offset, block + y * Size * n, n, length, lesser(n, cols - offset));
       }
@@ -12335,18 +12680,23 @@ class WinogradConv {
   const WindowAxis& down_;
   const WindowAxis& across_;
   Index channels_;
+  ChannelOrder order_;
   Index patches_down_;
   Index patches_across_;
   const float* weights_;
+  const float* weight_energies_;
   const float* zeros_;
+  float trust_;  ///< the least trusted square, for terms of energy 1
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
 
 // ---- weft/kernels/winograd_line_weights.hpp
-#include <limits>
-
 namespace weft::detail::inline WEFT_ISA {
+
+/// The partial sums of a line's products are measured after so many terms. Within fewer they cannot outgrow the terms
+/// by much.
+inline constexpr Index longest_line_sum = 48;
 
 /// Winograd's method along one axis. A stride splits the filter into phases of stride 1, whose products add up.
 struct LinePhases {
@@ -12389,11 +12739,10 @@ class LineWeights {
     return form_ + col / width * panel_size_ + point * phases_.count * depth_ * panel_width<T>(col, filters_.filters);
   }
 
-  /// Each row's sum of squares along the first axis, in a filter of the panel's mean shape and greatest norm.
+  /// Each row's sum of squares along the first axis, in the panel's filter where that is greatest.
   const T* energies(Index col) const { return panel(col, 0) + energies_offset(col); }
 
  private:
-  using P = simd::Pack<T>;
   static constexpr Index n = simd::lanes<T>;
   static constexpr Index width = panel_cols<T>;
 
@@ -12414,48 +12763,8 @@ class LineWeights {
         }
       }
     }
-    measure(to, taps, cols);
-  }
-
-  /// Long runs of one sign make partial sums, and their rounding errors, larger than a filter's norm suggests, if the
-  /// input is alike along the run. This is the norm that would explain them, for the worst filter in each lane.
-  P norm_of_partial_sums(const T* taps, Index cols) const {
-    // Random signs give half of the norm on average. With a margin of 4, errors still reach twice the bound.
-    constexpr Index margin = 2;
-    const Index depth = phases_.count * depth_;
-    P greatest{};
-    for (Index col = 0; col < cols; col += n) {
-      P sum{}, squares{};
-      for (Index row = 0; row < taps_ * depth_; ++row) {
-        sum = (row % depth % longest_winograd_sum == 0 ? P{} : sum) + simd::load(taps + row * cols + col);
-        squares = simd::mul_add(sum, sum, squares);
-      }
-      greatest = simd::maximum(greatest, squares);
-    }
-    return greatest / simd::splat(static_cast<T>(margin * lesser(depth, longest_winograd_sum)));
-  }
-
-  /// Squares that underflow count as the least normal number, so that no energy is ever too low.
-  void measure(T* energies, T* taps, Index cols) const {
-    P greatest = norm_of_partial_sums(taps, cols);
-    P norms[tile_vectors] = {};
-    for (Index at = 0; at < depth_ * cols; at += n) {
-      P energy = simd::splat((std::numeric_limits<T>::min)());
-      for (Index tap = 0; tap < taps_; ++tap) {
-        const P weight = simd::load(taps + tap * depth_ * cols + at);
-        energy = simd::mul_add(weight, weight, energy);
-      }
-      simd::store(taps + at, energy);
-      norms[at % cols / n] = norms[at % cols / n] + energy;
-    }
-    for (const P& norm : norms) greatest = simd::maximum(greatest, norm);
-    const T scale =
-        simd::fold_lanes(greatest, [](auto a, auto b) { return simd::maximum(a, b); }) / static_cast<T>(cols);
-    for (Index row = 0; row < depth_; ++row) {
-      P share{};
-      for (Index at = 0; at < cols; at += n) share = share + simd::load(taps + row * cols + at) / norms[at / n];
-      energies[row] = simd::sum_lanes(share) * scale;
-    }
+    for (Index row = 0; row < depth_; ++row) to[row] = 0;
+    for (Index at = 0; at < cols; at += n) raise_weight_energies(to, {taps + at, size, cols}, taps_, depth_);
   }
 
   const Filters& filters_;
@@ -12469,8 +12778,6 @@ class LineWeights {
 }  // namespace weft::detail::inline WEFT_ISA
 
 // ---- weft/kernels/conv_winograd_lines.hpp
-#include <limits>
-
 namespace weft::detail::inline WEFT_ISA {
 
 /// Winograd's method along the first spatial axis, for any taps and stride, and the direct method along the others.
@@ -12496,11 +12803,13 @@ class LineWinogradConv {
     const Index wanted = greater(96 * 1024 / (band_size_ * Index{sizeof(T)}), ceil_div(8 * tile_rows, pixels_));
     bands_ = even_block(ceil_div(down_.output, phases_.outputs), wanted);
     strips_.set_lines(bands_ * phases_.outputs);
-    // Over a sum of D terms, the square of the worst error is about 1.3e-13 D (outputs + 1) times that of a result
-    // whose terms do not cancel. The bound allows 2e-5 squared.
-    constexpr Index transform_roundings = 10;
-    const Index terms = transform_roundings + lesser(longest_winograd_sum, phases_.count * runs_ * taps_.length);
-    trust_ = static_cast<T>(terms * (phases_.outputs + 1)) / static_cast<T>(3000 * phases_.products());
+    const Index depth = phases_.count * runs_ * taps_.length;
+    is_long_ = depth > longest_sum;
+    // Fitted to the worst errors found. They grow with the roundings in the transforms and the sum, and faster with the
+    // neighbouring terms that may have one sign.
+    const Index run = lesser(taps_.length, longest_sum);
+    const Index growth = 10 + lesser(depth, longest_sum) + depth / longest_sum + run * run * run / 512;
+    trust_ = static_cast<T>(growth * (phases_.outputs + 1)) / static_cast<T>(3600 * phases_.products());
   }
 
   void run(const Output<T>& output) const {
@@ -12514,6 +12823,7 @@ class LineWinogradConv {
                    scratch.take<T>(strips_.slab_shape().product()),
                    scratch.take<T>(bands_ * band_size_),
                    scratch.take<T>(points * product_step),
+                   scratch.take<P>(block),
                    scratch.take<const T*>(bands_ * pixels_)};
       Slab<T> slab(work.slab, strips_.slab_shape());
       strips_.point_at_pixels<T>(work.rows, work.inputs, 0, pixels_);
@@ -12535,6 +12845,7 @@ class LineWinogradConv {
   static constexpr Index n = simd::lanes<T>;
   static constexpr Index width = panel_cols<T>;
   static constexpr Index points = WinogradLine::points;
+  static constexpr Index longest_sum = longest_line_sum;
   /// The most patches that are multiplied at once.
   static constexpr Index block = 10 * tile_rows;
   static constexpr Index product_step = block * width + 16;
@@ -12544,8 +12855,9 @@ class LineWinogradConv {
     Scratch& scratch;
     typename Output<T>::Writer writer;
     T* slab;
-    T* inputs;    ///< for each band, a line for each point and phase, and then the sum of its lines' squares
-    T* products;  ///< [point][patch][column of the panel]
+    T* inputs;        ///< for each band, a line for each point and phase, and then the sum of its lines' squares
+    T* products;      ///< [point][patch][column of the panel]
+    P* sum_energies;  ///< for each patch, of its partial sums
     const T** rows;
     const T* direct_weights = nullptr;
   };
@@ -12577,13 +12889,12 @@ class LineWinogradConv {
       T* to = work.inputs + band * band_size_ + phase * line_size_;
       const bool is_long = phase < phases_.longest;
       simd::for_each_vector<n>(line_size_, [=](Index at, auto count) WEFT_INLINE_LAMBDA {
-        // Squares that underflow count as the least normal number, so that no energy is ever too low.
-        P energy = phase == 0 ? simd::splat((std::numeric_limits<T>::min)()) : simd::load<T>(energies + at, count);
+        P energy = phase == 0 ? simd::splat(least_energy) : simd::load<T>(energies + at, count);
         P lines[points], transformed[points];
         WEFT_UNROLL
         for (Index line = 0; line < points; ++line) {
           lines[line] = line < points - 1 || is_long ? simd::load<T>(from + line * step + at, count) : P{};
-          energy = simd::mul_add(lines[line], lines[line], energy);
+          energy = add_square(energy, lines[line]);
         }
         WinogradLine::transform_input(transformed, lines);
         WEFT_UNROLL
@@ -12599,10 +12910,14 @@ class LineWinogradConv {
     const Index at_once = even_block(patches, block, tile_rows);
     for (Index first = 0; first < patches; first += at_once) {
       const Index end = lesser(patches, first + at_once);
+      for (Index patch = 0; patch < end - first; ++patch) work.sum_energies[patch] = P{};
       for (Index point = 0; point < points; ++point) {
-        multiply_at_point(work.products + point * product_step, work.rows + first, end - first,
-                          point * phases_.count * line_size_, {taps_.offsets, phases_.at(point) * runs_, taps_.length},
-                          weights_.panel(col, point), padded_cols<T>(cols));
+        T* products = work.products + point * product_step;
+        multiply_at_point(products, work.rows + first, end - first, point * phases_.count * line_size_,
+                          {taps_.offsets, phases_.at(point) * runs_, taps_.length}, weights_.panel(col, point),
+                          padded_cols<T>(cols), longest_sum, [&] {
+                            if (is_long_) measure_sums(work.sum_energies, products, end - first);
+                          });
       }
       for (Index patch = first; patch < end;) {
         const Index band = patch / pixels_, pixel = patch % pixels_, line = band * phases_.outputs;
@@ -12613,7 +12928,8 @@ class LineWinogradConv {
         const T* energies = weights_.energies(col);
         for (Place place = {finish, 0, work.writer.band_row(1), lines, cols}; place.row < run; ++place.row, ++patch) {
           const T* products = work.products + (patch - first) * width;
-          if (write_patch(place, products, least_trusted(work.rows[patch], energies))) continue;
+          if (write_patch(place, products, least_trusted(work.rows[patch], energies, work.sum_energies[patch - first])))
+            continue;
           convolve_directly(work, place, first_line_of(work, band) + (work.rows[pixel + place.row] - work.inputs), col);
         }
         work.writer.close();
@@ -12621,23 +12937,30 @@ class LineWinogradConv {
     }
   }
 
-  /// Rounding errors follow the size of a patch's terms, however these cancel. This is the square that one of its
-  /// results must reach for them not to matter. It is not finite if one of the terms is not.
-  WEFT_INLINE T least_trusted(const T* row, const T* weight_energies) const {
+  /// Keeps the greatest square in each lane.
+  WEFT_NOINLINE static void measure_sums(P* energies, const T* sums, Index patches) {
+    for (Index patch = 0; patch < patches; ++patch) {
+      P energy{};
+      WEFT_UNROLL
+      for (Index at = 0; at < width; at += n) energy = add_square(energy, simd::load(sums + patch * width + at));
+      energies[patch] = simd::at_least(energy, energies[patch]);
+    }
+  }
+
+  WEFT_INLINE P least_trusted(const T* row, const T* weight_energies, P sum_energy) const {
     const T* energies = row + points * phases_.count * line_size_;
     P total{};
-    for (Index run = 0; run < runs_; ++run, weight_energies += taps_.length) {
-      simd::for_each_vector<n>(taps_.length, [&](Index at, auto count) WEFT_INLINE_LAMBDA {
-        total = simd::mul_add(simd::load<T>(energies + taps_.offsets[run] + at, count),
-                              simd::load<T>(weight_energies + at, count), total);
-      });
+    for (Index run = 0; run < runs_; ++run) {
+      add_term_energy(total, energies + taps_.offsets[run], weight_energies + run * taps_.length, taps_.length);
     }
-    return simd::sum_lanes(total) * trust_ + (std::numeric_limits<T>::min)();
+    // A partial sum spoils less than terms of its energy, each of which is rounded many times.
+    constexpr T share = T{1} / 16;
+    return least_trusted_square(
+        simd::sum_lanes(total) + (is_long_ ? share * simd::fold_lanes(sum_energy, MaxFold{}) : 0), trust_);
   }
 
   /// Transforms a patch's products back. False, with nothing written, if the results cannot be trusted.
-  WEFT_INLINE bool write_patch(const Place& place, const T* products, T least_square) const {
-    if (!(least_square <= (std::numeric_limits<T>::max)())) return false;
+  WEFT_INLINE bool write_patch(const Place& place, const T* products, P least_square) const {
     const auto product = [=](Index point, Index at)
                              WEFT_INLINE_LAMBDA { return simd::load(products + point * product_step + at * n); };
     // A pair of opposite points reaches the even lines as its sum, and the odd ones as its difference.
@@ -12674,23 +12997,14 @@ class LineWinogradConv {
       P largest{};
       WEFT_UNROLL
       for (const P& result : results[0]) largest = simd::at_least(largest, result * result);
-      return simd::first_lane(largest >= simd::splat(least_square)) < n;
+      return reaches(largest, least_square);
     });
-    if (!trusted && !all_zero(products)) return false;
+    if (!trusted && !is_blank(products, points, product_step, width)) return false;
     for_each_line([&](Index line, auto& results) WEFT_INLINE_LAMBDA {
       place.store(line, results);
       return false;
     });
     return true;
-  }
-
-  /// A blank patch is common, and exact.
-  WEFT_NOINLINE static bool all_zero(const T* products) {
-    P total{};
-    for (Index at = 0; at < points * width; at += n) {
-      total = total + simd::abs(simd::load(products + at / width * product_step + at % width));
-    }
-    return simd::sum_lanes(total) == 0;
   }
 
   /// `corner` is the first tap of the patch's first line, in the slab.
@@ -12700,7 +13014,7 @@ class LineWinogradConv {
     for (Index line = 0; line < place.lines; ++line) rows[line] = corner + line * phases_.count * line_size_;
     alignas(cache_line) T results[points * width];
     multiply_at_point(results, rows, place.lines, 0, taps_, work.direct_weights + col * taps_.count * taps_.length,
-                      padded_cols<T>(place.cols));
+                      padded_cols<T>(place.cols), depth_limit<T>, [] {});
     for (Index line = 0; line < place.lines; ++line) {
       place.finish.store_block(place.row + line * place.line_rows, 0, results + line * width, width, 1, place.cols);
     }
@@ -12717,6 +13031,7 @@ class LineWinogradConv {
   Index line_size_;            ///< in the slab
   Index band_size_;            ///< in the transformed input
   Index bands_ = 0;            ///< in a strip
+  bool is_long_ = false;       ///< whether its sums have several parts
   T trust_ = 0;                ///< the least trusted square, for inputs and weights of energy 1
 };
 
@@ -12938,13 +13253,14 @@ struct SquareSweep {
   Index taps, stride;
   Index lines;  ///< that the kernel computes at once
   T padding;
+  Index least_channels = simd::lanes<T>;
 
   /// `input` is [N, spatial..., C], contiguous along C.
   bool suits(const Array& input, const Window& window) const {
     // A line of padding has the input's step between pixels, so that should not be much more than their channels.
     constexpr Index widest_gap = 16;
     const Index channels = input.shape().back(), pixel_step = input.strides()[window.rank];
-    return window.is_square(taps, stride) && input.count() > 0 && channels >= simd::lanes<T> && pixel_step >= 0 &&
+    return window.is_square(taps, stride) && input.count() > 0 && channels >= least_channels && pixel_step >= 0 &&
            pixel_step <= widest_gap * channels;
   }
 
@@ -13019,8 +13335,11 @@ inline constexpr SquareSweep<T> tile_sweep = {fold_in_tiles<T, Fold, Stride>, 3,
                                               Fold::template identity<T>};
 
 /// A second line shares most of the loads, where there are registers for its sums.
-template <class T, Index Taps, Index Stride, Index Lines = Taps == 3 || simd::register_count >= 32 ? 2 : 1>
-inline constexpr SquareSweep<T> rolling_sweep = {convolve_rolling<T, Taps, Stride, Lines>, Taps, Stride, Lines, 0};
+/// With fewer channels than taps along a side, planes are quicker.
+template <class T, Index Taps, Index Stride, Channels Kind = Channels::many,
+          Index Lines = Taps == 3 || simd::register_count >= 32 ? 2 : 1>
+inline constexpr SquareSweep<T> rolling_sweep = {convolve_rolling<T, Taps, Stride, Lines, Kind>, Taps, Stride, Lines, 0,
+                                                 Kind == Channels::few ? Taps : simd::lanes<T>};
 
 /// Null unless there is a kernel for this depthwise convolution.
 template <class T>
@@ -13032,6 +13351,14 @@ const SquareSweep<T>* depthwise_sweep_for(const Array& input, const Window& wind
   const bool streams = input.count() * Index{sizeof(T)} > 512 * 1024 && input.shape().back() * Index{sizeof(T)} > 256;
   for (std::size_t at = streams ? 0 : 1; at < std::size(sweeps); ++at) {
     if (sweeps[at].suits(input, window)) return &sweeps[at];
+  }
+  if constexpr (masks_tails) {
+    static constexpr SquareSweep<T> narrow[] = {rolling_sweep<T, 3, 1, Channels::few>,
+                                                rolling_sweep<T, 3, 2, Channels::few>,
+                                                rolling_sweep<T, 5, 1, Channels::few>};
+    for (const SquareSweep<T>& sweep : narrow) {
+      if (input.shape().back() < simd::lanes<T> && sweep.suits(input, window)) return &sweep;
+    }
   }
   return nullptr;
 }
@@ -13208,6 +13535,10 @@ struct ChannelSweep {
       }
       const T* data = input.as<const T>();
       const Index channels = input.shape().back();
+      // Neighbours with no gap between them, in the input and in the result, pool like one pixel of many channels.
+      const bool joins = !std::same_as<Fold, WeightedFold> && pixel_step == channels && finish.row_step == channels &&
+                         finish.addend_count == 0;
+      const Index joined = joins ? count : 1;
       Index pixel = 0;
       if constexpr (std::same_as<Fold, WeightedFold>) {
         for (; list.is_ordinary() && pixel + pixels_at_once <= count; pixel += pixels_at_once) {
@@ -13215,8 +13546,8 @@ struct ChannelSweep {
                                       done + pixel);
         }
       }
-      for (; pixel < count; ++pixel) {
-        fold_pixels<1>(data, channels, list, origin + pixel * pixel_step, 0, divisor, finish, done + pixel);
+      for (; pixel < count; pixel += joined) {
+        fold_pixels<1>(data, joined * channels, list, origin + pixel * pixel_step, 0, divisor, finish, done + pixel);
       }
     }
   }
@@ -13300,7 +13631,10 @@ inline WinogradForm winograd_form(const Filters& filters, const Window& window, 
     const Index bands = ceil_div(down.output, phases.outputs), patches = bands * (window.outputs() / down.output);
     // On one axis each phase is a segment, which costs one more step. The direct method joins all taps into one.
     const Index steps = channels * (filters.taps / down.taps) + (window.rank == 1 ? 1 : 0);
-    const Index depth = ceil_div(phases.products() * steps, points);
+    Index depth = ceil_div(phases.products() * steps, points);
+    // Storing and measuring a partial sum take as long as this many steps.
+    constexpr Index measuring = 6;
+    if (depth > longest_line_sum) depth += depth / longest_line_sum * measuring;
     Index line = channels;
     for (std::size_t axis = 1; axis < window.rank; ++axis) line *= window.axes[axis].reach(window.axes[axis].output);
     const Index vectors =
@@ -13385,14 +13719,17 @@ WEFT_NOINLINE void conv_among(SpecialConvs<T> special, const Target& target, con
 
   const bool depthwise = filters.filters == 1 && filters.channels == 1;
   const Index along_channels = depthwise ? groups : filters.filters;
-  if ((depthwise || 2 * along_channels <= simd::lanes<T>)&&prefers_planes<T>(input, target.out, window,
-                                                                             along_channels)) {
+  const Array pixels = input.permute(window.to_channels_last());
+  bool may_take_planes = depthwise || 2 * along_channels <= simd::lanes<T>;
+  if constexpr (std::same_as<T, float>) {
+    if (depthwise && pixels.strides().back() == 1) may_take_planes = depthwise_sweep_for<T>(pixels, window) == nullptr;
+  }
+  if (may_take_planes && prefers_planes<T>(input, target.out, window, along_channels)) {
     const Dims order = window.to_channels_first();
     return PlaneConv<T>(scratch, input.permute(order), filters, biases, window)
         .run(output_in_order<T>(scratch, target, order));
   }
 
-  const Array pixels = input.permute(window.to_channels_last());
   const Output<T> output = output_in_order<T>(scratch, target, window.to_channels_last(), biases);
   if (depthwise) return conv_depthwise(output, pixels, filters, window);
   if (form != WinogradForm::none) return special.winograd(form, output, pixels, filters, window);
@@ -14067,8 +14404,8 @@ void softmax_short_rows(T* out, const T* in, Index rows, Index length) {
     // In place, a load after the neighbouring store would wait for it.
     const auto x = std::exchange(next, simd::load<T>(in + lesser(row + 1, rows - 1) * length, length));
     const auto peak = simd::splat(simd::fold_lanes(simd::keep_first(x, length, lowest), QuickMaxFold{}));
-    const auto power =
-        simd::keep_first(simd::exp(simd::keep_first(x - peak, length, simd::Pack<T>{})), length, simd::Pack<T>{});
+    const auto power = simd::keep_first(simd::exp_below_peak(simd::keep_first(x - peak, length, simd::Pack<T>{})),
+                                        length, simd::Pack<T>{});
     const auto total = simd::splat(simd::sum_lanes(power));
     if constexpr (Log) {
       simd::store(out + row * length, x - peak - simd::log(total), length);
@@ -14090,7 +14427,8 @@ WEFT_INLINE T sum_of_powers(Powers powers, const T* row, Index length, T peak, s
     P sum{};
     simd::for_each_vector<n>(lesser(softmax_run * n, length - start), [&](Index at, auto count) WEFT_INLINE_LAMBDA {
       simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(row + start + at) + ahead);
-      const P power = simd::exp(simd::keep_first(simd::load<T>(row + start + at, count) - peaks, count, P{}));
+      const P power =
+          simd::exp_below_peak(simd::keep_first(simd::load<T>(row + start + at, count) - peaks, count, P{}));
       if constexpr (!std::is_null_pointer_v<Powers>) simd::store(powers + start + at, power, count);
       sum = sum + simd::keep_first(power, count, P{});
     });
@@ -14163,7 +14501,7 @@ void softmax_columns(T* out, const T* in, Index length, Index step, Index cols) 
   for (Index start = 0; start < length; start += softmax_run) {
     for (Index row = start; row < lesser(start + softmax_run, length); ++row) {
       each_vector(row, [&](Index at, Index v, auto count) WEFT_INLINE_LAMBDA {
-        const P power = simd::exp(simd::load<T>(in + at, count) - peaks[v]);
+        const P power = simd::exp_below_peak(simd::load<T>(in + at, count) - peaks[v]);
         if constexpr (!Log) simd::store(out + at, power, count);
         sums[v] = sums[v] + power;
       });
@@ -14219,7 +14557,7 @@ struct LogSumExpReducer {
     return simd::at_most(simd::at_least(peak, -largest), largest);
   }
 
-  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
+  static void fold_each_row(const Grid<std::byte>& block, Index rows, Index cols, Index /*first*/, std::byte* states) {
     const auto* values = reinterpret_cast<const T*>(block.data);
     auto* peaks = reinterpret_cast<T*>(states);
     const Index together = greater(1, 1024 / cols);  // as in softmax_rows
@@ -14234,7 +14572,7 @@ struct LogSumExpReducer {
     }
   }
 
-  static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states) {
+  static void fold_each_column(const Grid<std::byte>& block, Index rows, Index cols, Index first, std::byte* states) {
     ValueReducer<MaxFold, T>::fold_each_column(block, rows, cols, first, states);
     auto* peaks = reinterpret_cast<T*>(states);
     simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
@@ -14345,7 +14683,7 @@ struct FoldReducer : ValueReducer<Fold, T, Average> {
   using P = simd::Pack<T>;
   static constexpr Index n = simd::lanes<T>;
 
-  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states) {
+  static void fold_each_row(const Grid<std::byte>& block, Index rows, Index cols, Index first, std::byte* states) {
     if constexpr (sizeof(T) >= 4) {
       if (rows >= n && cols > Base::reducer.short_row && cols <= longest_short_row<T>) {
         return fold_together(reinterpret_cast<T*>(states), reinterpret_cast<const T*>(block.data), block.row_step, rows,
@@ -14493,7 +14831,7 @@ WEFT_INLINE Distances<simd::Pack<T>> short_row_distances(const ShortRows<T>& row
 
 /// Each row's Moments in one lane.
 template <class T>
-WEFT_NOINLINE Moments<simd::Pack<T>> short_row_moments(const ShortRows<T> rows) {
+WEFT_NOINLINE Moments<simd::Pack<T>> short_row_moments(const ShortRows<T>& rows) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
   const Index sample = lesser(rows.length, n);
@@ -14567,7 +14905,7 @@ struct DeviationReducer {
           terms(offsets + count) {}
   };
 
-  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* bytes) {
+  static void fold_each_row(const Grid<std::byte>& block, Index rows, Index cols, Index /*first*/, std::byte* bytes) {
     const States states(bytes, rows);
     measure_rows<T>({states.pivots, states.offsets, states.deviations}, reinterpret_cast<const T*>(block.data),
                     block.row_step, rows, cols);
@@ -14576,7 +14914,8 @@ struct DeviationReducer {
     });
   }
 
-  static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* bytes) {
+  static void fold_each_column(const Grid<std::byte>& block, Index rows, Index cols, Index /*first*/,
+                               std::byte* bytes) {
     const Grid<const T> values = {reinterpret_cast<const T*>(block.data), block.row_step, 1};
     const Index padded = round_up(cols, n);
     Scratch scratch;
@@ -14649,6 +14988,118 @@ struct DeviationReducer {
     Index row = 0;
     for (; row + 4 <= rows; row += 4) add_rows.template operator()<4>(row);
     for (; row < rows; ++row) add_rows.template operator()<1>(row);
+  }
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
+
+// ---- weft/kernels/positions.hpp
+#include <cstddef>
+
+namespace weft::detail::inline WEFT_ISA {
+
+/// The reducer that finds where the maximum or minimum is, along one axis: the first on a tie, and the first NaN.
+template <class Fold, class T>
+struct PositionReducer {
+  using P = simd::Pack<T>;
+  static constexpr Index n = simd::lanes<T>;
+
+  /// The positions of `count` outputs and their values, as two arrays.
+  struct States {
+    Index* positions;
+    T* values;
+
+    States(const std::byte* states, Index count)
+        : positions(reinterpret_cast<Index*>(const_cast<std::byte*>(states))),
+          values(reinterpret_cast<T*>(positions + count)) {}
+  };
+
+  /// Works on numbers and on packs.
+  template <class V>
+  WEFT_INLINE static auto replaces(V later, V best) {
+    // NOLINTNEXTLINE(misc-redundant-expression): these test for NaN.
+    return Fold::beats(later, best) | ((later != later) & (best == best));
+  }
+
+  static void fold_each_row(const Grid<std::byte>& block, Index rows, Index cols, Index first, std::byte* bytes) {
+    const States states(bytes, rows);
+    const Index step = block.row_step;
+    const Index together = cols <= longest_short_row<T> ? 2 * n : 1;  // which are still in L1 for the search
+    for (Index row = 0, count = 0; row < rows; row += count) {
+      count = rows - row < 2 * together ? rows - row : together;
+      T* values = reinterpret_cast<T*>(block.data) + row * step;
+      FoldReducer<Fold, T, false>::fold_each_row({reinterpret_cast<std::byte*>(values), step, 1}, count, cols, 0,
+                                                 reinterpret_cast<std::byte*>(states.values + row));
+      for (Index at = 0; at < count; ++at)
+        states.positions[row + at] = first + find(values + at * step, cols, states.values[row + at]);
+    }
+  }
+
+  static void fold_each_column(const Grid<std::byte>& block, Index rows, Index cols, Index first, std::byte* bytes) {
+    using Row = simd::UnsignedOfSize<sizeof(T)>;  // a block has at most 256 rows
+    const States states(bytes, cols);
+    const Grid<const T> values = {reinterpret_cast<const T*>(block.data), block.row_step, 1};
+    simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
+      P best = simd::load<T>(values.data + col, count);
+      simd::Pack<Row> best_row{};
+      for (Index row = 1; row < rows; ++row) {
+        const P value = simd::load<T>(values.at(row, col), count);
+        const auto better = replaces(value, best);
+        best = simd::select(better, value, best);
+        best_row = simd::select(better, simd::splat(static_cast<Row>(row)), best_row);
+      }
+      simd::store(states.values + col, best, count);
+      constexpr Index wide = simd::lanes<Index>;
+      Row best_rows[n];
+      simd::store(best_rows, best_row);
+      simd::for_each_vector<wide>(simd::lanes_in<n>(count), [&](Index lane, auto lanes) WEFT_INLINE_LAMBDA {
+        const auto found = simd::convert_integers<Index>(simd::load<Row, wide>(best_rows + lane));
+        simd::store(states.positions + col + lane, found + simd::splat(first), lanes);
+      });
+    });
+  }
+
+  static void combine(std::byte* bytes, const std::byte* later_bytes, Index count) {
+    const States best(bytes, count), later(later_bytes, count);
+    for (Index at = 0; at < count; ++at) {
+      if (replaces(later.values[at], best.values[at]) == 0) continue;
+      best.values[at] = later.values[at];
+      best.positions[at] = later.positions[at];
+    }
+  }
+
+  static void finish(std::byte* out, Index step, std::byte* bytes, Index count, Index /*terms*/) {
+    const Index* positions = States(bytes, count).positions;
+    auto* results = reinterpret_cast<Index*>(out);
+    Index at = 0;
+    // A few may just have been stored one by one, and a load of their vector would wait.
+    for (; step == 1 && at + 2 * simd::lanes<Index> <= count; at += simd::lanes<Index>)
+      simd::store(results + at, simd::load(positions + at));
+    for (; at < count; ++at) results[at * step] = positions[at];
+  }
+
+  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(Index) + sizeof(T), 0};
+
+ private:
+  /// The first value that equals `best`, or is NaN as that is. There is one.
+  WEFT_INLINE static Index find(const T* values, Index length, T best) {
+    Index found = 0;
+    if (best != best) [[unlikely]] {                                         // NOLINT(misc-redundant-expression)
+      while (found + 1 < length && values[found] == values[found]) ++found;  // NOLINT(misc-redundant-expression)
+      return found;
+    }
+    const P wanted = simd::splat(best);
+    for (; found + 4 * n < length; found += 4 * n) {
+      const auto vector_at = [&](Index vector) WEFT_INLINE_LAMBDA { return simd::load(values + found + vector * n); };
+      if (simd::first_lane(Fold::without_nan(Fold::without_nan(vector_at(0), vector_at(1)),
+                                             Fold::without_nan(vector_at(2), vector_at(3))) == wanted) < n)
+        break;
+    }
+    for (; found + n < length; found += n) {
+      if (const Index lane = simd::first_lane(simd::load(values + found) == wanted); lane < n) return found + lane;
+    }
+    // The bound is for -ffast-math, under which a NaN may equal nothing here.
+    return lesser(length - 1, found + simd::first_lane(simd::load<T>(values + found, length - found) == wanted));
   }
 };
 
@@ -15422,6 +15873,10 @@ struct AddressRange {
   Index begin, end;
 
   WEFT_INLINE AddressRange(Index first, Index last) : begin(first), end(last) {}
+  /// Of contiguous elements.
+  template <class T>
+  WEFT_INLINE AddressRange(const T* first, Index count)
+      : begin(static_cast<Index>(reinterpret_cast<std::uintptr_t>(first))), end(begin + count * Index{sizeof(T)}) {}
   WEFT_INLINE explicit AddressRange(const Array& array) {
     Index below = 0;
     Index above = 1;
@@ -17262,67 +17717,6 @@ class DotProduct {
 
 }  // namespace weft::detail::inline WEFT_ISA
 
-// ---- weft/simd/pick.hpp
-#include <bit>
-#include <cstddef>
-#include <utility>
-
-// Straight-line access to small arrays whose size and index pattern are known at compile time.
-
-namespace weft::simd::inline WEFT_ISA {
-
-/// Calls `body.operator()<First, N>()` on pieces that cover [0, Count): `Widest` lanes each, then ever smaller powers
-/// of two. Unlike masked tails, these let the compiler keep the whole array in registers.
-template <std::size_t Count, std::size_t Widest, std::size_t First = 0, class Body>
-WEFT_INLINE void for_each_piece(const Body& body) {
-  if constexpr (First < Count) {
-    constexpr std::size_t n = std::bit_floor(Count - First < Widest ? Count - First : Widest);
-    body.template operator()<First, n>();
-    for_each_piece<Count, Widest, First + n>(body);
-  }
-}
-
-/// Where the elements `Source::of(0)` to `Source::of(N - 1)` lie among the aligned vectors of an array.
-template <class Source, std::size_t N, std::size_t Width>
-struct PickPlan {
-  static constexpr std::size_t low = Source::of(0) / Width;
-  static constexpr std::size_t high = Source::of(N - 1) / Width;
-
-  template <class Test>
-  static constexpr bool every_lane(Test test) {
-    bool holds = true;
-    for (std::size_t lane = 0; lane < N; ++lane) holds &= test(lane, Source::of(lane));
-    return holds;
-  }
-  static constexpr bool consecutive = every_lane([](auto lane, auto at) { return at == Source::of(0) + lane; });
-  static constexpr bool uniform = every_lane([](auto, auto at) { return at == Source::of(0); });
-  static constexpr bool in_two = every_lane([](auto, auto at) { return at / Width == low || at / Width == high; });
-
-  static constexpr std::size_t of(std::size_t lane) {
-    return Source::of(lane) % Width + (Source::of(lane) / Width == low ? 0 : Width);
-  }
-};
-
-/// Lane `i` is `from[Source::of(i)]`, where `from` has `Size` elements.
-template <std::size_t N, class Source, std::size_t Size, class T>
-WEFT_INLINE Pack<T, N> pick(const T* from) {
-  constexpr std::size_t width = std::bit_floor(Size < std::size_t{lanes<T>} ? Size : lanes<T>);
-  using Plan = PickPlan<Source, N, width>;
-  if constexpr (Plan::consecutive) {
-    return load<T, N>(from + Source::of(0));
-  } else if constexpr (!Plan::uniform && Plan::in_two && Plan::low < Size / width && Plan::high < Size / width) {
-    return shuffle<N, Plan>(load<T, width>(from + Plan::low * width), load<T, width>(from + Plan::high * width));
-  } else {
-    return [from]<std::size_t... Lane>(std::index_sequence<Lane...>) WEFT_INLINE_LAMBDA {
-      return Pack<T, N>{
-          Vector<T, N>{load<T, 1>(from + std::integral_constant<std::size_t, Source::of(Lane)>{}).raw[0]...}};
-    }
-    (std::make_index_sequence<N>{});
-  }
-}
-
-}  // namespace weft::simd::inline WEFT_ISA
-
 // ---- weft/kernels/small_matmul.hpp
 #include <cstddef>
 
@@ -17702,7 +18096,7 @@ class Attender {
     find_peaks(key, count);
     if (key > 0) {
       for (Index row = 0; row < rows_; row += n) {
-        simd::store(fading + row, simd::exp(simd::load(fading + row) - simd::load(peaks_ + row)));
+        simd::store(fading + row, simd::exp_below_peak(simd::load(fading + row) - simd::load(peaks_ + row)));
       }
       for (Index row = 0; row < rows_; ++row) {
         totals_[row] = totals_[row] * simd::splat(fading[row]);
@@ -17718,13 +18112,13 @@ class Attender {
       for (; at + 4 * n <= count; at += 4 * n) {
         P weights[4];
         WEFT_UNROLL
-        for (Index v = 0; v < 4; ++v) weights[v] = simd::exp(simd::load(scores + at + v * n) - peak);
+        for (Index v = 0; v < 4; ++v) weights[v] = simd::exp_below_peak(simd::load(scores + at + v * n) - peak);
         WEFT_UNROLL
         for (Index v = 0; v < 4; ++v) simd::store(scores + at + v * n, weights[v]);
         total = total + ((weights[0] + weights[1]) + (weights[2] + weights[3]));
       }
       for (; at < count; at += n) {
-        const P weight = simd::exp(simd::load(scores + at) - peak);
+        const P weight = simd::exp_below_peak(simd::load(scores + at) - peak);
         simd::store(scores + at, weight);
         total = total + weight;
       }
@@ -18052,7 +18446,8 @@ WEFT_INLINE simd::Pack<T> short_row_squares(const ShortRows<T>& rows) {
 }
 
 template <class T>
-WEFT_NOINLINE void normalize_short_rows(Grid<T> out, Grid<const T> in, Index begin, Index end, const NormPlan<T> plan) {
+WEFT_NOINLINE void normalize_short_rows(const Grid<T>& out, const Grid<const T>& in, Index begin, Index end,
+                                        const NormPlan<T>& plan) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
   const Index length = plan.channels * plan.run;
@@ -18078,7 +18473,12 @@ WEFT_NOINLINE void normalize_short_rows(Grid<T> out, Grid<const T> in, Index beg
 }
 
 template <class T>
-WEFT_NOINLINE void normalize_long_rows(Grid<T> out, Grid<const T> in, Index begin, Index end, const NormPlan<T> plan) {
+WEFT_NOINLINE void normalize_long_rows(const Grid<T>& to, const Grid<const T>& from, Index begin, Index end,
+                                       const NormPlan<T>& given) {
+  // Local copies stay in registers across the stores.
+  const Grid<T> out = to;
+  const Grid<const T> in = from;
+  const NormPlan<T> plan = given;
   const Index length = plan.channels * plan.run;
   const T share = 1 / static_cast<T>(length);
   // A row's statistics end in slow steps across lanes. Measuring one row ahead of the writing overlaps those steps.
@@ -18103,6 +18503,20 @@ WEFT_NOINLINE void normalize_long_rows(Grid<T> out, Grid<const T> in, Index begi
     const T scale = inverse_deviation(simd::like<RowTotal<T>>(moments.deviations), share, plan.eps).raw[0];
     due = {moments.pivot, scale, plan.centred ? -moments.offset * scale : -T{0}, ahead};
   }
+}
+
+template <class T>
+WEFT_INLINE void normalize_rows(const Grid<T>& out, const Grid<const T>& in, Index begin, Index end,
+                                const NormPlan<T>& plan) {
+  (plan.channels * plan.run <= longest_short_row<T> ? normalize_short_rows<T> : normalize_long_rows<T>)(out, in, begin,
+                                                                                                        end, plan);
+}
+
+/// For `count` elements, which are too few for a second thread.
+template <class T>
+WEFT_INLINE void normalize_dense(T* out, const T* in, Index count, const NormPlan<T>& plan) {
+  const Index length = plan.channels * plan.run;
+  normalize_rows<T>({out, length, 1}, {in, length, 1}, 0, count == length ? 1 : count / length, plan);
 }
 
 /// A parameter's elements in row-major order.
@@ -18132,7 +18546,6 @@ WEFT_NOINLINE void normalize(const Array& out, const Array& in, const NormPlan<T
   Grid<T> result = as_rows<T>(out, length);
   const bool direct = result.data != nullptr;
   if (!direct) result = {scratch.take<T>(count), length, 1};
-  const auto normalize_rows = length <= longest_short_row<T> ? normalize_short_rows<T> : normalize_long_rows<T>;
   parallel_for(count / length, static_cast<double>(count) * 4 / simd::lanes<T>,
                [&](Index begin, Index end) { normalize_rows(result, values, begin, end, plan); });
   if (!direct) copy<T>(out, array_of(result.data, out.shape()));
@@ -18229,7 +18642,7 @@ template <class Rows, bool HasGamma, bool HasBeta>
 struct RowNorm : Operator {
   static constexpr OpKind kind = OpKind::whole;
   static constexpr std::string_view name = Rows::name;
-  static constexpr bool works_in_place = true;
+  static constexpr bool works_in_place = true, runs_dense = true;
   Rows rows;
   double eps = NormOptions{}.eps;
 
@@ -18257,11 +18670,24 @@ struct RowNorm : Operator {
   void run(const Array& out, const Array& x, const Parameters&... parameters) const {
     if (x.count() == 0) return;
     Scratch scratch;
-    const T* const given[2] = {dense_elements<T>(scratch, parameters)...};
-    NormPlan<T> plan = rows.plan(x.shape(), static_cast<T>(eps));
+    normalize(out, x, plan_for<T>(x.shape(), dense_elements<T>(scratch, parameters)...));
+  }
+
+  /// With weft::compiled it would miss the library's kernel.
+  template <class T, std::size_t Rank>
+  WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& shape, const auto& x, const auto&... parameters) const {
+    if constexpr (!Precompiled<T>)
+      normalize_dense(out, x.data(), count_of(shape), plan_for<T>(shape, parameters.data()...));
+    return !Precompiled<T>;
+  }
+
+  template <class T>
+  WEFT_INLINE NormPlan<T> plan_for(const Dims& x, const auto*... parameters) const {
+    const T* const given[2] = {parameters...};
+    NormPlan<T> plan = rows.plan(x, static_cast<T>(eps));
     plan.gamma = HasGamma ? given[0] : nullptr;
     plan.beta = given[HasGamma ? 1 : 0];
-    normalize(out, x, plan);
+    return plan;
   }
 
   void fields(auto& field) {
@@ -18276,7 +18702,7 @@ struct RowNorm : Operator {
 };
 
 template <class Op, Expr X, Expr... Parameters>
-auto norm_node(const Op& op, X&& x, Parameters&&... parameters) {
+WEFT_INLINE auto norm_node(const Op& op, X&& x, Parameters&&... parameters) {
   constexpr DType type = promoted_type<X, Parameters...>();
   if constexpr (AnyInvalid<X, Parameters...>) {
     return Invalid{};
@@ -18297,7 +18723,7 @@ auto norm_node(const Op& op, X&& x, Parameters&&... parameters) {
 }
 
 template <class Rows, Expr X, class Gamma, class Beta>
-auto row_norm(const Rows& rows, double eps, X&& x, Gamma&& gamma, Beta&& beta) {
+WEFT_INLINE auto row_norm(const Rows& rows, double eps, X&& x, Gamma&& gamma, Beta&& beta) {
   const RowNorm<Rows, Expr<Gamma>, Expr<Beta>> op{{}, rows, eps};
   if constexpr (Expr<Gamma> && Expr<Beta>) {
     return norm_node(op, std::forward<X>(x), std::forward<Gamma>(gamma), std::forward<Beta>(beta));
@@ -18987,7 +19413,11 @@ WEFT_NOINLINE void pool(const Target& target, const Array& input, const Window& 
   // Planes of 64-bit integers are too rare for the time that a second kernel takes to compile.
   constexpr bool has_planes = std::floating_point<T> || sizeof(T) < 8;
   const Index channels = input.shape()[window.channel_axis()];
-  const bool planes = has_planes && prefers_planes<T>(input, target.out, window, channels);
+  // Pixels of a few channels are worth turning into planes only if they would leave most of each vector idle.
+  const bool fills_vectors = channels > 1 && input.strides()[window.channel_axis()] == 1 &&
+                             target.out.strides()[window.channel_axis()] == 1 &&
+                             (4 * channels > simd::lanes<T> || window.last().stride == 1);
+  const bool planes = has_planes && !fills_vectors && prefers_planes<T>(input, target.out, window, channels);
   const Dims order = planes ? window.to_channels_first() : window.to_channels_last();
   const Array values = with_contiguous_rows<T>(scratch, input.permute(order));
   const Output<T> output = output_in_order<T>(scratch, target, order);
@@ -19261,8 +19691,7 @@ struct Reduce : Operator {
   template <class T, std::size_t Rank, class Input, std::size_t InputRank>
   WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& /*shape*/, const DenseOperand<Input, InputRank>& x) const {
     const Box box = box_around(x.shape(), Known != unknown_axes ? Known : axes);
-    if (!reduce_dense<typename Rule::template Kernel<Input>, (folds_values && !Rule::averages)>(out, x.data(), box))
-      return false;
+    if (!reduce_dense<typename Rule::template Kernel<Input>>(out, x.data(), box)) return false;
     if constexpr (requires { rule.finish(out, 0, 0); }) rule.finish(out, box.planes * box.cols, box.rows);
     return true;
   }
@@ -20363,7 +20792,7 @@ class LinePicker {
       simd::Pack<T, n> picked{};
       WEFT_UNROLL
       for (Index lane = 0; lane < n; ++lane) {
-        picked.raw[lane] = simd::load<T, 1>(line + self.positions_[vector * n + lane]).raw[0];
+        picked.raw[lane] = simd::load_one(line + self.positions_[vector * n + lane]);
       }
       return picked;
     });
@@ -22090,7 +22519,7 @@ struct InputTerm {
     step = N;
     if (stream->repeated) {
       using Stored = simd::Stored<T>;
-      const Stored value = simd::load<Stored, 1>(reinterpret_cast<const Stored*>(at)).raw[0];
+      const Stored value = simd::load_one(reinterpret_cast<const Stored*>(at));
       simd::store(reinterpret_cast<Stored*>(room), simd::splat<Stored, N>(value));
       at = reinterpret_cast<const T*>(room);
       step = 0;
@@ -22439,6 +22868,22 @@ struct FusedLoop {
       reinterpret_cast<T*>(out)[row] = simd::fold_lanes(total, fold);
     }
   }
+
+  template <class Fold>
+  WEFT_ALWAYS_OPTIMISED static void fold_each_column(const void* state, const Stream* inputs, std::byte* out,
+                                                     Index /*out_row_bytes*/, Index rows, Index cols) {
+    Term term = *static_cast<const Term*>(state);
+    auto* totals = reinterpret_cast<T*>(out);
+    for (Index row = 0; row < rows; ++row) {
+      SplatRoom rooms[Term::inputs + 1];
+      term.template start<n>(inputs, rooms, row);
+      simd::for_each_vector<n>(cols, [&](Index col, auto count) WEFT_INLINE_LAMBDA {
+        const auto value = term.template next<n>(count);
+        // The states are padded to whole vectors, and a load after a partial store would wait for it.
+        simd::store(totals + col, row == 0 ? value : Fold{}(simd::load<T, n>(totals + col), value));
+      });
+    }
+  }
 };
 
 /// `term` must outlive the formula.
@@ -22613,8 +23058,7 @@ namespace weft::detail::inline WEFT_ISA {
 /// Whether the `count` contiguous elements at `x` lie outside the `out_count` at `out`.
 template <class U, class T>
 WEFT_INLINE bool lies_apart(const U* x, Index count, const T* out, Index out_count) {
-  return reinterpret_cast<std::uintptr_t>(x + count) <= reinterpret_cast<std::uintptr_t>(out) ||
-         reinterpret_cast<std::uintptr_t>(out + out_count) <= reinterpret_cast<std::uintptr_t>(x);
+  return !AddressRange(x, count).meets({out, out_count});
 }
 
 template <class E>
@@ -22626,33 +23070,47 @@ inline constexpr bool has_rank_throughout = rank_v<E> == Rank || is_one_value<E>
 template <class Op, class... Operands, std::size_t Rank>
 inline constexpr bool has_rank_throughout<Node<Op, Operands...>, Rank> = (has_rank_throughout<Operands, Rank> && ...);
 
-/// Points `stream` at each input of an elementwise tree. False unless each is one value, or is contiguous, as large as
-/// the destination, and either apart from it or the very same elements. With a `room`, any other is copied there.
-template <class T, std::size_t Rank, class E>
-WEFT_INLINE bool open_flat(const E& e, Stream*& stream, TinyRoom*& room, const T* out, const Shape<Rank>& shape) {
-  if constexpr (IsNode<E>) {
-    return e.operands.apply([&](const auto&... operands)
-                                WEFT_INLINE_LAMBDA { return (open_flat(operands, stream, room, out, shape) && ...); });
-  } else if constexpr (IsScalar<E>) {
-    return true;
-  } else if constexpr (TakesAnyShape<E>) {  // only for a destination of one axis
-    *stream++ = {nullptr, 0, false};
-    return is_axis(E::axis, 1);
-  } else {
-    // A repeated value is read before anything is written.
-    const Index count = count_of(shape);
-    const void* data = e.data();
-    if (!is_one_value<E> &&
-        !(count_of(e.shape()) == count && e.is_contiguous() &&
-          (lies_apart(e.data(), count, out, count) || (data == out && sizeof(*e.data()) == sizeof(T))))) [[unlikely]] {
-      if (room == nullptr) return false;
-      pack_tiny<sizeof(*e.data())>(room, data, e.shape(), e.strides(), shape);
-      data = room++;
+/// The inputs of a formula that runs as one row.
+struct FlatInputs {
+  Stream* streams;
+  TinyRoom* rooms;  ///< null unless the row is tiny
+  std::size_t count = 0;
+  std::uint64_t found_single = 0;  ///< a bit for each input that is one value, though its type does not say so
+
+  /// Opens each input of an elementwise tree. False unless each is one value, or is contiguous, as large as the
+  /// destination, and either apart from it or the very same elements. With rooms, any other is copied there.
+  template <class T, std::size_t Rank, class E>
+  WEFT_INLINE bool open(const E& e, const T* out, const Shape<Rank>& shape) {
+    if constexpr (IsNode<E>) {
+      return e.operands.apply([&](const auto&... operands)
+                                  WEFT_INLINE_LAMBDA { return (open(operands, out, shape) && ...); });
+    } else if constexpr (IsScalar<E>) {
+      return true;
+    } else if constexpr (TakesAnyShape<E>) {  // only for a destination of one axis
+      streams[count++] = {nullptr, 0, false};
+      return is_axis(E::axis, 1);
+    } else {
+      // A repeated value is read before anything is written.
+      const Index length = count_of(shape);
+      const void* data = e.data();
+      if (!is_one_value<E> &&
+          !(count_of(e.shape()) == length && e.is_contiguous() &&
+            (lies_apart(e.data(), length, out, length) || (data == out && sizeof(*e.data()) == sizeof(T)))))
+          [[unlikely]] {
+        if (count_of(e.shape()) == 1 && count < 64) {
+          found_single |= std::uint64_t{1} << count;
+        } else if (rooms != nullptr) {
+          pack_tiny<sizeof(*e.data())>(rooms + count, data, e.shape(), e.strides(), shape);
+          data = rooms + count;
+        } else {
+          return false;
+        }
+      }
+      streams[count++] = {static_cast<const std::byte*>(data), 0, is_one_value<E>};
+      return true;
     }
-    *stream++ = {static_cast<const std::byte*>(data), 0, is_one_value<E>};
-    return true;
   }
-}
+};
 
 /// Whether the schedule might compute a part of the formula first, at its own shape.
 template <class E>
@@ -22670,17 +23128,25 @@ WEFT_INLINE bool assign_flat(Destination& destination, const E& e) {
   Stream streams[decltype(term)::inputs + 1];
   TinyRoom rooms[decltype(term)::inputs + 1];
   const Index count = destination.size();
-  Stream* next = streams;
-  TinyRoom* room = Runs && count <= most_tiny && !may_hoist<E>(count) ? rooms : nullptr;
-  if (!destination.is_contiguous() || !open_flat(e, next, room, destination.data(), destination.shape())) return false;
+  FlatInputs inputs = {streams, Runs && count <= most_tiny && !may_hoist<E>(count) ? rooms : nullptr};
+  if (!destination.is_contiguous() || !inputs.open(e, destination.data(), destination.shape())) return false;
   constexpr auto surely_one_thread = static_cast<Index>(cycles_worth_a_thread / Fused::cycles);
   if (count > surely_one_thread && wants_threads(count, Fused::cycles)) return false;
-  if constexpr (!Runs) {
-    return true;
-  } else if constexpr (Fused::is_light && is_optimised && has_rank_throughout<E, rank_v<Destination>>) {
-    Fused::template run_row<(decltype(term)::cost <= 5)>(term, streams, 0, destination.data(), count);
-  } else {
-    Fused::run(&term, streams, reinterpret_cast<std::byte*>(destination.data()), 0, 1, count);
+  if (inputs.found_single != 0 && may_hoist<E>(count)) return false;
+  if constexpr (Runs) {
+    if constexpr (Fused::is_light && is_optimised && has_rank_throughout<E, rank_v<Destination>>) {
+      if (inputs.found_single == 0) [[likely]] {
+        Fused::template run_row<(decltype(term)::cost <= 5)>(term, streams, 0, destination.data(), count);
+        return true;
+      }
+    }
+    Stream passed[decltype(term)::inputs + 1];  // so that the others need never be in memory
+    WEFT_UNROLL
+    for (std::size_t input = 0; input != decltype(term)::inputs; ++input) {
+      passed[input] = {streams[input].data, 0,
+                       streams[input].repeated || (input < 64 && (inputs.found_single >> input & 1U) != 0)};
+    }
+    Fused::run(&term, passed, reinterpret_cast<std::byte*>(destination.data()), 0, 1, count);
   }
   return true;
 }
@@ -24292,8 +24758,12 @@ struct Lowering {
       using Op = typename E::Operation;
       using Term = std::remove_const_t<decltype(term)>;
       if constexpr (Op::folds_values && !std::same_as<Term, InputTerm<Input>> && !has_seam<Term>) {
-        if (source.formula.state == &lasting)
+        if (source.formula.state == &lasting) {
           source.fold_each_row = FusedLoop<Input, Term>::template fold_each_row<typename Op::Fold>;
+          if constexpr (FusedLoop<Input, Term>::is_light && rank_v < decltype(operand) >> 1) {
+            source.fold_each_column = FusedLoop<Input, Term>::template fold_each_column<typename Op::Fold>;
+          }
+        }
       }
       schedule.reduce(&e, {target.out, shape, source, &ReductionOf<Op, Input>::calls, &e.op}, copiers_for<sizeof(T)>);
     } else if constexpr (NodeOf<E, OpKind::reshape>) {
@@ -27472,7 +27942,7 @@ struct StreamCursor {
     at = reinterpret_cast<const T*>(stream.data + row * stream.row_bytes);
     if (!stream.repeated) return;
     if (row == 0 || stream.row_bytes != 0) {
-      const auto value = simd::splat<Stored, N>(simd::load<Stored, 1>(reinterpret_cast<const Stored*>(at)).raw[0]);
+      const auto value = simd::splat<Stored, N>(simd::load_one(reinterpret_cast<const Stored*>(at)));
       WEFT_UNROLL
       for (Index vector = 0; vector < Vectors; ++vector)
         simd::store(reinterpret_cast<Stored*>(room) + vector * N, value);
@@ -27843,8 +28313,8 @@ DType dtype_named(std::string_view name) {
 
 namespace weft::detail {
 
-/// One pass over memory: a kernel, a chain of elementwise nodes, a tiled kernel with such a chain as its epilogue, or
-/// with neither, a copy. Every node takes its operands in its `kernel_type`.
+/// One pass over memory: a kernel, a chain of elementwise nodes, a tiled kernel with such a chain as its epilogue, a
+/// reduction of such a chain, or with neither, a copy. Every node takes its operands in its `kernel_type`.
 struct StepDescription {
   struct Input {
     DType type;
@@ -27858,7 +28328,9 @@ struct StepDescription {
 
   const GraphNode* kernel = nullptr;
   std::vector<DType> kernel_operands;
-  /// With a kernel, the first is its result.
+  /// Whether the program computes the kernel's one operand, which then has a shape and no data.
+  bool feeds_kernel = false;
+  /// With a kernel that it does not feed, the first is its result.
   std::vector<Input> inputs;
   std::vector<Instruction> program;
 };
@@ -28032,6 +28504,8 @@ struct Operation {
   ResultOrder order = ResultOrder::rows;
   /// Whether the result may be the very elements of its first operand.
   bool works_in_place = false;
+  /// Whether its kernel can read its one operand from a program, as that is computed.
+  bool reads_program = false;
   /// Whether the values of its operands can make it throw.
   bool may_fail = false;
   /// Whether its result is only elements of its operands.
@@ -28850,7 +29324,7 @@ AnyTensor& Outputs::operator[](std::size_t place) & {
 }  // namespace weft
 
 // ---- weft/graph/wide_types.hpp
-// Elementwise steps are compiled for five types only, which keeps the library's build short.
+// Most elementwise steps are compiled for five types only, which keeps the library's build short.
 
 namespace weft::detail {
 
@@ -28956,6 +29430,8 @@ void use_kernel_types(Graph& graph) {
 
 // ---- weft/graph/executor/fusion.hpp
 #include <cstddef>
+#include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace weft::detail {
@@ -28964,7 +29440,25 @@ namespace weft::detail {
 struct Fused {
   ValueId kernel = no_value;
   std::vector<ValueId> elementwise;  ///< in the order in which they run
+  bool feeds_kernel = false;         ///< whether they compute its operand. Otherwise they are its epilogue.
 };
+
+/// A reduction takes over the group that only it reads, unless that has a kernel to run in.
+inline void feed_reductions(const Graph& graph, std::vector<Fused>& groups) {
+  // A smaller operand stays in the caches, and a reduction of values that lie in memory needs less planning.
+  constexpr Index least_elements = 32768;
+  const std::vector<std::uint32_t> uses = count_uses(graph);
+  for (ValueId id = 0; id < graph.size(); ++id) {
+    if (groups[id].kernel != id || !operation_named(graph[id].op).reads_program) continue;
+    const ValueId operand = graph[id].inputs[0];
+    Fused& before = groups[operand];
+    if (uses[operand] != 1 || before.kernel != no_value || before.elementwise.empty() ||
+        has_side_effects_when_run(graph[operand]) || graph.type_of(operand).shape.product() < least_elements) {
+      continue;
+    }
+    groups[id] = {id, std::exchange(before.elementwise, {}), true};
+  }
+}
 
 /// For each node of a lowered graph, the group that it ends. That is empty for an input, a constant, a view, and a node
 /// that runs within a later one's group.
@@ -28999,6 +29493,7 @@ inline std::vector<Fused> fuse(const Graph& graph) {
       reader[input] = reader[input] == no_value || reader[input] == reads_as ? reads_as : stored;
     }
   }
+  feed_reductions(graph, groups);
   return groups;
 }
 
@@ -29493,7 +29988,9 @@ class Planner {
   void add_group(ValueId last, const Fused& group) {
     StepDescription description;
     Pending pending;
-    pending.keeps_images_apart = group.kernel == no_value || keeps_images_apart(graph_[group.kernel]);
+    description.feeds_kernel = group.feeds_kernel;
+    pending.keeps_images_apart =
+        group.kernel == no_value || (!group.feeds_kernel && keeps_images_apart(graph_[group.kernel]));
     const auto note = [&](const GraphNode& node) {
       pending.stage.operators += (pending.stage.operators.empty() ? "" : " + ") + node.op;
       if (pending.stage.name.empty()) pending.stage.name = node.name;
@@ -29504,7 +30001,12 @@ class Planner {
     // The program's slots: its inputs, and then its nodes.
     std::vector<ValueId> slots;
     bool kernel_works_in_place = false;
-    if (group.kernel != no_value) {
+    if (group.feeds_kernel) {
+      description.kernel = &graph_[group.kernel];
+      const ValueType& computed = graph_.type_of(group.elementwise.back());
+      description.kernel_operands = {computed.type};
+      pending.operands.push_back({Place::nowhere, computed.type, Layout(computed.shape)});
+    } else if (group.kernel != no_value) {
       const GraphNode& kernel = *(description.kernel = &graph_[group.kernel]);
       note(kernel);
       for (const ValueId operand : kernel.inputs) {
@@ -29536,6 +30038,10 @@ class Planner {
       description.program.push_back({&graph_[id], {}});
       for (const ValueId input : graph_[id].inputs) description.program.back().operands.push_back(slot_of(input));
       slots.push_back(id);
+    }
+    if (group.feeds_kernel) {
+      note(*description.kernel);
+      pending.last_in_step = pending.first_in_step;
     }
 
     std::vector<Layout> layouts;
@@ -32058,6 +32564,10 @@ class BoundKernel {
   virtual ~BoundKernel() = default;
   /// Only a tiled one is given a target with an epilogue. The result is never empty.
   virtual void run(const Target& target, std::span<const Array> operands) const = 0;
+  /// For an operator that `reads_program`. `shape` is that of its operand, and is not empty.
+  virtual void run_on_source(const Array& /*out*/, const Dims& /*shape*/, const Source& /*source*/) const {
+    fail("Executor", "this kernel cannot read a program");
+  }
 };
 
 std::unique_ptr<BoundKernel> bind_kernel(const GraphNode& node, std::span<const DType> operands);
@@ -32114,6 +32624,8 @@ struct Listed {
   static constexpr Takes takes = Accepted;
   /// Whether bools have a step of their own. Otherwise they count as 0 and 1.
   static constexpr bool steps_on_bools = takes == Takes::bits || takes == Takes::bools || std::same_as<Op, IsZero>;
+  /// Whether 8- and 16-bit integers have steps too. These wrap, so one step serves both signs.
+  static constexpr bool steps_on_narrow = std::same_as<Op, Add> || std::same_as<Op, Sub> || std::same_as<Op, Mul>;
 
   std::string_view code;  ///< in JSON
 };
@@ -32275,6 +32787,10 @@ struct ListedStep {
     offer<Entry, std::int64_t>();
     offer<Entry, std::uint64_t>();
     offer<Entry, bool>();
+    if constexpr (Entry::steps_on_narrow) {
+      if (is_integer(type) && size_of(type) == 1) bind<Op, std::uint8_t>(std::make_index_sequence<Entry::arity>{});
+      if (is_integer(type) && size_of(type) == 2) bind<Op, std::uint16_t>(std::make_index_sequence<Entry::arity>{});
+    }
   }
 };
 
@@ -32779,18 +33295,37 @@ KernelPointer bind_norm(const GraphNode& node, OperandTypes types) {
 // ---- weft/graph/kernels/reducing.hpp
 namespace weft::detail::inline WEFT_ISA {
 
-template <class Rule, class... Types>
-KernelPointer bind_rule(const GraphNode& node, DType type) {
-  const std::size_t reduced = Rule::finds_position ? 1 : node.attributes.integers("axes").size();
-  const std::size_t rank = node.result.rank() + (node.attributes.flag("keepdims") ? 0 : reduced);
-  const auto op = operator_from<Reduce<Rule, unknown_axes, 0, false>>(node.attributes, rank);
-  return kernel_by_type<Types...>(type, [op]<class T>(T /*tag*/, const Target& target, Arrays x) {
+template <class Op, class T>
+class BoundReduction final : public BoundKernel {
+ public:
+  explicit BoundReduction(const Op& op) : op_(op) {}
+
+  void run(const Target& target, Arrays x) const override {
     // A bool is reduced as a byte, whose greatest value is not one that a bool may hold.
-    if constexpr (std::same_as<T, std::uint8_t> && std::same_as<typename Rule::Fold, MinFold>) {
+    if constexpr (std::same_as<T, std::uint8_t> && std::same_as<typename Op::Fold, MinFold>) {
       if (x[0].type == DType::boolean && x[0].count() == 0) return fill<T>(target.out, 1);
     }
-    op.template run<T>(target.out, x[0].shape(), source_of<T>(x[0]));
-  });
+    run_on_source(target.out, x[0].shape(), source_of<T>(x[0]));
+  }
+
+  void run_on_source(const Array& out, const Dims& shape, const Source& source) const override {
+    op_.template run<T>(out, shape, source);
+  }
+
+ private:
+  Op op_;
+};
+
+/// Null unless the operand's type is among `Types`.
+template <class Rule, class... Types>
+KernelPointer bind_rule(const GraphNode& node, DType type) {
+  using Op = Reduce<Rule, unknown_axes, 0, false>;
+  const std::size_t reduced = Rule::finds_position ? 1 : node.attributes.integers("axes").size();
+  const std::size_t rank = node.result.rank() + (node.attributes.flag("keepdims") ? 0 : reduced);
+  const auto op = operator_from<Op>(node.attributes, rank);
+  KernelPointer kernel;
+  ((dtype_v<Types> == type ? kernel.reset(new BoundReduction<Op, Types>(op)) : void()), ...);
+  return kernel;
 }
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -33446,14 +33981,16 @@ class FusedStep final : public Step {
       : program_(description),
         formula_(program_.formula()),
         kernel_operands_(description.kernel_operands.size()),
+        feeds_kernel_(description.feeds_kernel),
         has_side_effects_(description.program.size() == 1 && has_side_effects_when_run(*description.program[0].node)) {
     if (description.kernel == nullptr) return;
     kernel_ = bind_kernel(*description.kernel, description.kernel_operands);
-    simple_ = as_simple_epilogue(description, program_);
+    if (!description.feeds_kernel) simple_ = as_simple_epilogue(description, program_);
   }
 
   void run(const Array& out, std::span<const Array> operands) const override {
-    const Source source = {formula_, operands.subspan(kernel_operands_), out.type};
+    const Source source = {formula_, operands.subspan(kernel_operands_), feeds_kernel_ ? operands[0].type : out.type};
+    if (feeds_kernel_) return kernel_->run_on_source(out, operands[0].shape(), source);
     if (kernel_ != nullptr) {
       return kernel_->run({out, source, 0, simple_ ? &*simple_ : nullptr}, operands.first(kernel_operands_));
     }
@@ -33468,6 +34005,7 @@ class FusedStep final : public Step {
   std::unique_ptr<BoundKernel> kernel_;
   std::size_t kernel_operands_;
   std::optional<SimpleEpilogue> simple_;
+  bool feeds_kernel_;
   bool has_side_effects_;
 };
 
@@ -34675,7 +35213,7 @@ struct Facts {
   std::string_view name;
   std::size_t conditions;
   Takes takes;
-  bool steps_on_bools;
+  bool steps_on_bools, steps_on_narrow;
   DType (*input)(DType promoted);
   DType (*result)(DType input);
 
@@ -34689,7 +35227,9 @@ struct Facts {
   }
   DType kernel_type(Types operands, std::size_t position) const {
     const DType type = operands[position].type;
-    return position < conditions || (steps_on_bools && type == DType::boolean) ? type : widened(type);
+    const bool has_step =
+        type == DType::boolean ? steps_on_bools : steps_on_narrow && is_integer(type) && size_of(type) < 4;
+    return position < conditions || has_step ? type : widened(type);
   }
   ValueType infer(Types operands) const;
 };
@@ -34707,7 +35247,8 @@ inline ValueType Facts::infer(Types operands) const {
 }
 
 template <class Entry, class Op = typename Entry::Op>
-inline constexpr Facts facts = {Op::name, Op::conditions, Entry::takes, Entry::steps_on_bools, Op::input, Op::result};
+inline constexpr Facts facts = {Op::name,  Op::conditions, Entry::takes, Entry::steps_on_bools, Entry::steps_on_narrow,
+                                Op::input, Op::result};
 
 template <class Op, std::size_t... Position>
 Signs signs(DType result, std::span<const Signs> operands, std::index_sequence<Position...> /*positions*/) {
@@ -35632,7 +36173,8 @@ Operation reduction(std::string_view code, DType (*kernel_type)(Types, std::size
           .defaults = defaults_of<Reducing<Rule>>,
           .infer = infer<Rule>,
           .signs = signs_from_first<Reducing<Rule>>,
-          .kernel_type = kernel_type};
+          .kernel_type = kernel_type,
+          .reads_program = !Rule::finds_position};
 }
 
 template <class Fold>

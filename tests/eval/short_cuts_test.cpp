@@ -33,6 +33,17 @@ TEST_CASE("values for each channel apply to every pixel, in place too") {
   }
 }
 
+TEST_CASE("an operand of one element applies everywhere, even if it is overwritten") {
+  for (const Index length : {1, 7, 33, 200}) {
+    auto x = weft::full<float>({2, length}, 3);
+    x(0, 0) = 5;
+    x = x * x(weft::range(0, 1), weft::range(0, 1)) + weft::full<float>({1, 1}, 1);
+    Index wrong = 0;
+    for (Index at = 0; at < x.size(); ++at) wrong += x.data()[at] == (at == 0 ? 26 : 16) ? 0 : 1;
+    CHECK_MESSAGE(wrong == 0, length);
+  }
+}
+
 TEST_CASE("positions are counted alike along one axis and along several") {
   for (Index length = 1; length <= 67; ++length) {
     auto line = weft::ones<Index>({length});

@@ -164,6 +164,42 @@ TEST_CASE("the mean of a formula matches its twin") {
   });
 }
 
+TEST_CASE("a formula is folded down wide columns, in several blocks") {
+  Random random(0);
+  for (const Index cols : {33, 1100}) {
+    for (const Index rows : {1, 64, 150}) {
+      const Problem<float> problem = matrix_problem(random, rows, cols, false);
+      std::vector<float> doubled = problem.x.values();
+      for (float& value : doubled) value *= 2;
+      check_close(problem.evaluate(
+                      weft::mean(problem.view() * static_cast<float>(2 * rows), problem.three_axes(), weft::keepdims)),
+                  plain_sum(doubled, problem.slices), 2 * problem.sum_tolerance());
+    }
+  }
+}
+
+TEST_CASE("small slices and transposes reduce into dense results") {
+  Random random(0);
+  for (const Layout& layout : {Layout({2, 5, 21}, {130, 25, 1}), Layout({1, 21, 5}, {0, 1, 23}),
+                               Layout({3, 4, 1}, {-8, 2, 1}), Layout({2, 3, 40}, {135, 45, 1})}) {
+    const RandomArray<float> x(random, layout);
+    for (Index axis = 0; axis < 3; ++axis) {
+      INFO(layout, " along ", axis);
+      const auto expected = plain_extremes(x.values(), Slices(layout.shape, {axis}), Seek::max);
+      auto values = weft::eval(weft::max(x.view<3>(), axis));
+      auto positions = weft::eval(weft::argmax(x.view<3>(), axis));
+      check_close(std::vector(positions.begin(), positions.end()), expected.positions);
+      // As graphs reach the kernel, with no copy of a small operand.
+      values = 0;
+      const auto input = x.array();
+      using namespace weft::detail;
+      reduce(array_of(values), layout.shape, 1U << axis, source_of<float>(input),
+             FoldReducer<MaxFold, float, false>::reducer);
+      check_close(std::vector(values.begin(), values.end()), expected.values);
+    }
+  }
+}
+
 TEST_CASE("reductions of other element sizes match their twins") {
   for_each_seed(100, [](Random& random) {
     const Problem<std::int8_t> bytes(random, random_shape(random));

@@ -12,6 +12,10 @@ struct AddressRange {
   Index begin, end;
 
   WEFT_INLINE AddressRange(Index first, Index last) : begin(first), end(last) {}
+  /// Of contiguous elements.
+  template <class T>
+  WEFT_INLINE AddressRange(const T* first, Index count)
+      : begin(static_cast<Index>(reinterpret_cast<std::uintptr_t>(first))), end(begin + count * Index{sizeof(T)}) {}
   WEFT_INLINE explicit AddressRange(const Array& array) {
     Index below = 0;
     Index above = 1;

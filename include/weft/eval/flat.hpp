@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/core/overlap.hpp"
 #include "weft/core/parallel.hpp"
 #include "weft/eval/fused_loop.hpp"
 #include "weft/eval/late_invariant.hpp"
@@ -19,8 +20,7 @@ namespace weft::detail::inline WEFT_ISA {
 /// Whether the `count` contiguous elements at `x` lie outside the `out_count` at `out`.
 template <class U, class T>
 WEFT_INLINE bool lies_apart(const U* x, Index count, const T* out, Index out_count) {
-  return reinterpret_cast<std::uintptr_t>(x + count) <= reinterpret_cast<std::uintptr_t>(out) ||
-         reinterpret_cast<std::uintptr_t>(out + out_count) <= reinterpret_cast<std::uintptr_t>(x);
+  return !AddressRange(x, count).meets({out, out_count});
 }
 
 template <class E>
@@ -32,33 +32,47 @@ inline constexpr bool has_rank_throughout = rank_v<E> == Rank || is_one_value<E>
 template <class Op, class... Operands, std::size_t Rank>
 inline constexpr bool has_rank_throughout<Node<Op, Operands...>, Rank> = (has_rank_throughout<Operands, Rank> && ...);
 
-/// Points `stream` at each input of an elementwise tree. False unless each is one value, or is contiguous, as large as
-/// the destination, and either apart from it or the very same elements. With a `room`, any other is copied there.
-template <class T, std::size_t Rank, class E>
-WEFT_INLINE bool open_flat(const E& e, Stream*& stream, TinyRoom*& room, const T* out, const Shape<Rank>& shape) {
-  if constexpr (IsNode<E>) {
-    return e.operands.apply([&](const auto&... operands)
-                                WEFT_INLINE_LAMBDA { return (open_flat(operands, stream, room, out, shape) && ...); });
-  } else if constexpr (IsScalar<E>) {
-    return true;
-  } else if constexpr (TakesAnyShape<E>) {  // only for a destination of one axis
-    *stream++ = {nullptr, 0, false};
-    return is_axis(E::axis, 1);
-  } else {
-    // A repeated value is read before anything is written.
-    const Index count = count_of(shape);
-    const void* data = e.data();
-    if (!is_one_value<E> &&
-        !(count_of(e.shape()) == count && e.is_contiguous() &&
-          (lies_apart(e.data(), count, out, count) || (data == out && sizeof(*e.data()) == sizeof(T))))) [[unlikely]] {
-      if (room == nullptr) return false;
-      pack_tiny<sizeof(*e.data())>(room, data, e.shape(), e.strides(), shape);
-      data = room++;
+/// The inputs of a formula that runs as one row.
+struct FlatInputs {
+  Stream* streams;
+  TinyRoom* rooms;  ///< null unless the row is tiny
+  std::size_t count = 0;
+  std::uint64_t found_single = 0;  ///< a bit for each input that is one value, though its type does not say so
+
+  /// Opens each input of an elementwise tree. False unless each is one value, or is contiguous, as large as the
+  /// destination, and either apart from it or the very same elements. With rooms, any other is copied there.
+  template <class T, std::size_t Rank, class E>
+  WEFT_INLINE bool open(const E& e, const T* out, const Shape<Rank>& shape) {
+    if constexpr (IsNode<E>) {
+      return e.operands.apply([&](const auto&... operands)
+                                  WEFT_INLINE_LAMBDA { return (open(operands, out, shape) && ...); });
+    } else if constexpr (IsScalar<E>) {
+      return true;
+    } else if constexpr (TakesAnyShape<E>) {  // only for a destination of one axis
+      streams[count++] = {nullptr, 0, false};
+      return is_axis(E::axis, 1);
+    } else {
+      // A repeated value is read before anything is written.
+      const Index length = count_of(shape);
+      const void* data = e.data();
+      if (!is_one_value<E> &&
+          !(count_of(e.shape()) == length && e.is_contiguous() &&
+            (lies_apart(e.data(), length, out, length) || (data == out && sizeof(*e.data()) == sizeof(T)))))
+          [[unlikely]] {
+        if (count_of(e.shape()) == 1 && count < 64) {
+          found_single |= std::uint64_t{1} << count;
+        } else if (rooms != nullptr) {
+          pack_tiny<sizeof(*e.data())>(rooms + count, data, e.shape(), e.strides(), shape);
+          data = rooms + count;
+        } else {
+          return false;
+        }
+      }
+      streams[count++] = {static_cast<const std::byte*>(data), 0, is_one_value<E>};
+      return true;
     }
-    *stream++ = {static_cast<const std::byte*>(data), 0, is_one_value<E>};
-    return true;
   }
-}
+};
 
 /// Whether the schedule might compute a part of the formula first, at its own shape.
 template <class E>
@@ -76,17 +90,25 @@ WEFT_INLINE bool assign_flat(Destination& destination, const E& e) {
   Stream streams[decltype(term)::inputs + 1];
   TinyRoom rooms[decltype(term)::inputs + 1];
   const Index count = destination.size();
-  Stream* next = streams;
-  TinyRoom* room = Runs && count <= most_tiny && !may_hoist<E>(count) ? rooms : nullptr;
-  if (!destination.is_contiguous() || !open_flat(e, next, room, destination.data(), destination.shape())) return false;
+  FlatInputs inputs = {streams, Runs && count <= most_tiny && !may_hoist<E>(count) ? rooms : nullptr};
+  if (!destination.is_contiguous() || !inputs.open(e, destination.data(), destination.shape())) return false;
   constexpr auto surely_one_thread = static_cast<Index>(cycles_worth_a_thread / Fused::cycles);
   if (count > surely_one_thread && wants_threads(count, Fused::cycles)) return false;
-  if constexpr (!Runs) {
-    return true;
-  } else if constexpr (Fused::is_light && is_optimised && has_rank_throughout<E, rank_v<Destination>>) {
-    Fused::template run_row<(decltype(term)::cost <= 5)>(term, streams, 0, destination.data(), count);
-  } else {
-    Fused::run(&term, streams, reinterpret_cast<std::byte*>(destination.data()), 0, 1, count);
+  if (inputs.found_single != 0 && may_hoist<E>(count)) return false;
+  if constexpr (Runs) {
+    if constexpr (Fused::is_light && is_optimised && has_rank_throughout<E, rank_v<Destination>>) {
+      if (inputs.found_single == 0) [[likely]] {
+        Fused::template run_row<(decltype(term)::cost <= 5)>(term, streams, 0, destination.data(), count);
+        return true;
+      }
+    }
+    Stream passed[decltype(term)::inputs + 1];  // so that the others need never be in memory
+    WEFT_UNROLL
+    for (std::size_t input = 0; input != decltype(term)::inputs; ++input) {
+      passed[input] = {streams[input].data, 0,
+                       streams[input].repeated || (input < 64 && (inputs.found_single >> input & 1U) != 0)};
+    }
+    Fused::run(&term, passed, reinterpret_cast<std::byte*>(destination.data()), 0, 1, count);
   }
   return true;
 }

@@ -162,6 +162,22 @@ struct FusedLoop {
       reinterpret_cast<T*>(out)[row] = simd::fold_lanes(total, fold);
     }
   }
+
+  template <class Fold>
+  WEFT_ALWAYS_OPTIMISED static void fold_each_column(const void* state, const Stream* inputs, std::byte* out,
+                                                     Index /*out_row_bytes*/, Index rows, Index cols) {
+    Term term = *static_cast<const Term*>(state);
+    auto* totals = reinterpret_cast<T*>(out);
+    for (Index row = 0; row < rows; ++row) {
+      SplatRoom rooms[Term::inputs + 1];
+      term.template start<n>(inputs, rooms, row);
+      simd::for_each_vector<n>(cols, [&](Index col, auto count) WEFT_INLINE_LAMBDA {
+        const auto value = term.template next<n>(count);
+        // The states are padded to whole vectors, and a load after a partial store would wait for it.
+        simd::store(totals + col, row == 0 ? value : Fold{}(simd::load<T, n>(totals + col), value));
+      });
+    }
+  }
 };
 
 /// `term` must outlive the formula.

@@ -217,8 +217,12 @@ struct Lowering {
       using Op = typename E::Operation;
       using Term = std::remove_const_t<decltype(term)>;
       if constexpr (Op::folds_values && !std::same_as<Term, InputTerm<Input>> && !has_seam<Term>) {
-        if (source.formula.state == &lasting)
+        if (source.formula.state == &lasting) {
           source.fold_each_row = FusedLoop<Input, Term>::template fold_each_row<typename Op::Fold>;
+          if constexpr (FusedLoop<Input, Term>::is_light && rank_v < decltype(operand) >> 1) {
+            source.fold_each_column = FusedLoop<Input, Term>::template fold_each_column<typename Op::Fold>;
+          }
+        }
       }
       schedule.reduce(&e, {target.out, shape, source, &ReductionOf<Op, Input>::calls, &e.op}, copiers_for<sizeof(T)>);
     } else if constexpr (NodeOf<E, OpKind::reshape>) {

@@ -37,7 +37,7 @@ struct InputTerm {
     step = N;
     if (stream->repeated) {
       using Stored = simd::Stored<T>;
-      const Stored value = simd::load<Stored, 1>(reinterpret_cast<const Stored*>(at)).raw[0];
+      const Stored value = simd::load_one(reinterpret_cast<const Stored*>(at));
       simd::store(reinterpret_cast<Stored*>(room), simd::splat<Stored, N>(value));
       at = reinterpret_cast<const T*>(room);
       step = 0;

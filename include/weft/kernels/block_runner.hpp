@@ -44,7 +44,7 @@ class BlockRunner {
     run_box(formula_, sizes, {walks_, loop_.tracks.size()}, streams_);
   }
 
-  /// Calls a variant of the formula that gives one value for each row. The inputs must not need staging.
+  /// Calls a variant of the formula that folds each row or each column. The inputs must not need staging.
   WEFT_INLINE void run_on_rows(Formula::Run variant, const Index* position, Index rows, Index cols, std::byte* out) {
     Stream* stream = streams_;
     for (const Track& track : loop_.tracks.subspan(1)) {

@@ -26,7 +26,13 @@ struct Grid {
 /// Calls `body(offset)` on blocks of N that cover a `length` of at least N; the last may overlap the one before.
 template <Index N, class Body>
 WEFT_INLINE void for_each_overlapping(Index length, Body body) {
-  for (Index offset = 0; offset < length; offset += N) body(lesser(offset, length - N));
+  const Index last = length - N;
+  for (Index offset = 0;; offset = last) {
+    do {
+      body(offset);
+    } while ((offset += N) <= last);
+    if (offset == length) return;
+  }
 }
 
 template <Index N, class U>
@@ -44,7 +50,7 @@ WEFT_INLINE void transpose_tile(Grid<U> to, Grid<const U> from, Index row, Index
 /// For a source whose columns are contiguous and a destination whose rows are. It moves squares a cache line wide,
 /// along the source's lines.
 template <Index N, class U>
-void copy_transposing(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
+WEFT_INLINE void copy_transposing(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
   constexpr Index side = cache_line / sizeof(U);
   // Rows that lie a multiple of 1 KiB apart would put a column of squares into a few cache sets. A diagonal meets all.
   const Index skew = to.row_step * Index{sizeof(U)} % 1024 == 0 ? side : 0;
@@ -61,7 +67,7 @@ void copy_transposing(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
 
 /// Joins a few contiguous columns, such as colour planes, into dense rows.
 template <Index Ways, Index N, class U>
-void copy_interleaving(U* to, Grid<const U> from, Index rows) {
+WEFT_INLINE void copy_interleaving(U* to, Grid<const U> from, Index rows) {
   for_each_overlapping<N>(rows, [=](Index row) WEFT_INLINE_LAMBDA {
     simd::Pack<U, N> ways[Ways];
     WEFT_UNROLL
@@ -72,7 +78,7 @@ void copy_interleaving(U* to, Grid<const U> from, Index rows) {
 
 /// For a source whose rows step backwards or skip a few elements.
 template <Index Step, Index N, class U>
-void copy_stepping(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
+WEFT_INLINE void copy_stepping(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
   for (Index row = 0; row < rows; ++row) {
     for_each_overlapping<N>(cols, [=](Index col) WEFT_INLINE_LAMBDA {
       const U* source = from.data + row * from.row_step + col * Step;
@@ -88,7 +94,7 @@ void copy_stepping(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
 
 /// For a source whose rows are contiguous, or one value each.
 template <class U>
-void copy_rows(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
+WEFT_INLINE void copy_rows(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
   for (Index row = 0; row < rows; ++row) {
     const U* source = from.at(row, 0);
     U* target = to.at(row, 0);
@@ -97,45 +103,58 @@ void copy_rows(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
         simd::store(target + col, simd::load<U>(source + col, count), count);
       });
     } else {
-      const auto value = simd::splat(simd::load<U, 1>(source).raw[0]);
+      const auto value = simd::splat(simd::load_one(source));
       simd::for_each_vector<simd::lanes<U>>(
           cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA { simd::store(target + col, value, count); });
     }
   }
 }
 
-/// Tries the patterns that have a vector form, for a destination whose rows are contiguous.
-template <class U>
-bool copy_in_vectors(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
-  constexpr Index n = lesser(simd::lanes<U>, 16);  // a larger square would not fit the registers
-  const auto by = [&](auto copy, auto... arguments) {
-    copy(arguments...);
-    return true;
-  };
-  if (from.col_step == 1 || from.col_step == 0) return by(copy_rows<U>, to, from, rows, cols);
-  if (from.row_step == 1 && rows >= n && cols >= n) return by(copy_transposing<n, U>, to, from, rows, cols);
-  if (cols >= n) {
-    if (from.col_step == -1) return by(copy_stepping<-1, n, U>, to, from, rows, cols);
-    if (from.col_step == 2) return by(copy_stepping<2, n, U>, to, from, rows, cols);
-  }
-  if constexpr (n >= 4) {
-    if (cols >= n && from.col_step == 3) return by(copy_stepping<3, n, U>, to, from, rows, cols);
-    if (cols >= n && from.col_step == 4) return by(copy_stepping<4, n, U>, to, from, rows, cols);
-    if (from.row_step == 1 && rows >= n && to.row_step == cols) {
-      if (cols == 2) return by(copy_interleaving<2, n, U>, to.data, from, rows);
-      if (cols == 3) return by(copy_interleaving<3, n, U>, to.data, from, rows);
+/// False unless the source's rows have a step with a vector form, and fill N lanes.
+template <Index N, class U>
+WEFT_INLINE bool copy_if_stepping(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
+  const auto copy_if = [&]<Index Step>() WEFT_INLINE_LAMBDA {
+    if constexpr (Step <= N) {
+      if (from.col_step == Step) copy_stepping<Step, N>(to, from, rows, cols);
     }
-    if (from.row_step == 1 && rows >= 4 && cols >= 4) return by(copy_transposing<4, U>, to, from, rows, cols);
-  }
-  return false;
+    return Step <= N && from.col_step == Step;
+  };
+  return cols >= N && (copy_if.template operator()<-1>() || copy_if.template operator()<2>() ||
+                       copy_if.template operator()<3>() || copy_if.template operator()<4>());
 }
 
-/// The same for elements of one size, whatever their type. The two matrices must not overlap.
-using CopyBlock = void (*)(Grid<std::byte> to, Grid<const std::byte> from, Index rows, Index cols);
+/// Tries the patterns that have a vector form, for a destination whose rows are contiguous.
+template <class U>
+WEFT_INLINE bool copy_in_vectors(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
+  constexpr Index n = lesser(simd::lanes<U>, 16);  // a larger square would not fit the registers
+  if (from.col_step == 1 || from.col_step == 0) {
+    copy_rows(to, from, rows, cols);
+  } else if (from.row_step == 1 && rows >= n && cols >= n) {
+    copy_transposing<n>(to, from, rows, cols);
+  } else if ((n < simd::lanes<U> && copy_if_stepping<simd::lanes<U>>(to, from, rows, cols)) ||
+             copy_if_stepping<n>(to, from, rows, cols)) {
+    return true;
+  } else if (n < 4 || from.row_step != 1) {
+    return false;
+  } else if (rows >= n && to.row_step == cols && cols == 2) {
+    copy_interleaving<2, n>(to.data, from, rows);
+  } else if (rows >= n && to.row_step == cols && cols == 3) {
+    copy_interleaving<3, n>(to.data, from, rows);
+  } else if (rows >= 4 && cols >= 4) {
+    copy_transposing<lesser(n, 4)>(to, from, rows, cols);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/// The same for elements of one size, whatever their type. The two matrices must not overlap. g++ would pass a Grid by
+/// loading two of its fields at once, and that load would wait for their stores.
+using CopyBlock = void (*)(const Grid<std::byte>& to, const Grid<const std::byte>& from, Index rows, Index cols);
 
 template <std::size_t Bytes>
-WEFT_NOINLINE void copy_block_of_size(Grid<std::byte> to_bytes, Grid<const std::byte> from_bytes, Index rows,
-                                      Index cols) {
+WEFT_NOINLINE void copy_block_of_size(const Grid<std::byte>& to_bytes, const Grid<const std::byte>& from_bytes,
+                                      Index rows, Index cols) {
   using U = simd::UnsignedOfSize<Bytes>;
   Grid<U> to{reinterpret_cast<U*>(to_bytes.data), to_bytes.row_step, to_bytes.col_step};
   Grid<const U> from{reinterpret_cast<const U*>(from_bytes.data), from_bytes.row_step, from_bytes.col_step};
@@ -155,7 +174,7 @@ WEFT_NOINLINE void copy_block_of_size(Grid<std::byte> to_bytes, Grid<const std::
 }
 
 template <class T>
-void copy_block(Grid<T> to, Grid<const T> from, Index rows, Index cols) {
+WEFT_INLINE void copy_block(Grid<T> to, Grid<const T> from, Index rows, Index cols) {
   copy_block_of_size<sizeof(T)>({reinterpret_cast<std::byte*>(to.data), to.row_step, to.col_step},
                                 {reinterpret_cast<const std::byte*>(from.data), from.row_step, from.col_step}, rows,
                                 cols);

@@ -39,6 +39,10 @@ struct MaxFold {
   WEFT_INLINE P operator()(P best, P x) const {
     return simd::maximum(best, x);
   }
+  template <class P>
+  WEFT_INLINE static P without_nan(P best, P x) {
+    return simd::at_least(best, x);
+  }
   template <class V>
   WEFT_INLINE static auto beats(V x, V best) {
     return x > best;
@@ -49,7 +53,7 @@ struct MaxFold {
 struct QuickMaxFold : MaxFold {
   template <class P>
   WEFT_INLINE P operator()(P best, P x) const {
-    return simd::at_least(best, x);
+    return without_nan(best, x);
   }
 };
 
@@ -61,6 +65,10 @@ struct MinFold {
   template <class P>
   WEFT_INLINE P operator()(P best, P x) const {
     return simd::minimum(best, x);
+  }
+  template <class P>
+  WEFT_INLINE static P without_nan(P best, P x) {
+    return simd::at_most(best, x);
   }
   template <class V>
   WEFT_INLINE static auto beats(V x, V best) {

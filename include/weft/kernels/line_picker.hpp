@@ -63,7 +63,7 @@ class LinePicker {
       simd::Pack<T, n> picked{};
       WEFT_UNROLL
       for (Index lane = 0; lane < n; ++lane) {
-        picked.raw[lane] = simd::load<T, 1>(line + self.positions_[vector * n + lane]).raw[0];
+        picked.raw[lane] = simd::load_one(line + self.positions_[vector * n + lane]);
       }
       return picked;
     });

@@ -20,7 +20,7 @@ struct LogSumExpReducer {
     return simd::at_most(simd::at_least(peak, -largest), largest);
   }
 
-  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
+  static void fold_each_row(const Grid<std::byte>& block, Index rows, Index cols, Index /*first*/, std::byte* states) {
     const auto* values = reinterpret_cast<const T*>(block.data);
     auto* peaks = reinterpret_cast<T*>(states);
     const Index together = greater(1, 1024 / cols);  // as in softmax_rows
@@ -35,7 +35,7 @@ struct LogSumExpReducer {
     }
   }
 
-  static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states) {
+  static void fold_each_column(const Grid<std::byte>& block, Index rows, Index cols, Index first, std::byte* states) {
     ValueReducer<MaxFold, T>::fold_each_column(block, rows, cols, first, states);
     auto* peaks = reinterpret_cast<T*>(states);
     simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {

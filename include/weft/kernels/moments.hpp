@@ -119,7 +119,7 @@ WEFT_INLINE Distances<simd::Pack<T>> short_row_distances(const ShortRows<T>& row
 
 /// Each row's Moments in one lane.
 template <class T>
-WEFT_NOINLINE Moments<simd::Pack<T>> short_row_moments(const ShortRows<T> rows) {
+WEFT_NOINLINE Moments<simd::Pack<T>> short_row_moments(const ShortRows<T>& rows) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
   const Index sample = lesser(rows.length, n);
@@ -193,7 +193,7 @@ struct DeviationReducer {
           terms(offsets + count) {}
   };
 
-  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* bytes) {
+  static void fold_each_row(const Grid<std::byte>& block, Index rows, Index cols, Index /*first*/, std::byte* bytes) {
     const States states(bytes, rows);
     measure_rows<T>({states.pivots, states.offsets, states.deviations}, reinterpret_cast<const T*>(block.data),
                     block.row_step, rows, cols);
@@ -202,7 +202,8 @@ struct DeviationReducer {
     });
   }
 
-  static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* bytes) {
+  static void fold_each_column(const Grid<std::byte>& block, Index rows, Index cols, Index /*first*/,
+                               std::byte* bytes) {
     const Grid<const T> values = {reinterpret_cast<const T*>(block.data), block.row_step, 1};
     const Index padded = round_up(cols, n);
     Scratch scratch;

@@ -90,7 +90,8 @@ WEFT_INLINE simd::Pack<T> short_row_squares(const ShortRows<T>& rows) {
 }
 
 template <class T>
-WEFT_NOINLINE void normalize_short_rows(Grid<T> out, Grid<const T> in, Index begin, Index end, const NormPlan<T> plan) {
+WEFT_NOINLINE void normalize_short_rows(const Grid<T>& out, const Grid<const T>& in, Index begin, Index end,
+                                        const NormPlan<T>& plan) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
   const Index length = plan.channels * plan.run;
@@ -116,7 +117,12 @@ WEFT_NOINLINE void normalize_short_rows(Grid<T> out, Grid<const T> in, Index beg
 }
 
 template <class T>
-WEFT_NOINLINE void normalize_long_rows(Grid<T> out, Grid<const T> in, Index begin, Index end, const NormPlan<T> plan) {
+WEFT_NOINLINE void normalize_long_rows(const Grid<T>& to, const Grid<const T>& from, Index begin, Index end,
+                                       const NormPlan<T>& given) {
+  // Local copies stay in registers across the stores.
+  const Grid<T> out = to;
+  const Grid<const T> in = from;
+  const NormPlan<T> plan = given;
   const Index length = plan.channels * plan.run;
   const T share = 1 / static_cast<T>(length);
   // A row's statistics end in slow steps across lanes. Measuring one row ahead of the writing overlaps those steps.
@@ -141,6 +147,20 @@ WEFT_NOINLINE void normalize_long_rows(Grid<T> out, Grid<const T> in, Index begi
     const T scale = inverse_deviation(simd::like<RowTotal<T>>(moments.deviations), share, plan.eps).raw[0];
     due = {moments.pivot, scale, plan.centred ? -moments.offset * scale : -T{0}, ahead};
   }
+}
+
+template <class T>
+WEFT_INLINE void normalize_rows(const Grid<T>& out, const Grid<const T>& in, Index begin, Index end,
+                                const NormPlan<T>& plan) {
+  (plan.channels * plan.run <= longest_short_row<T> ? normalize_short_rows<T> : normalize_long_rows<T>)(out, in, begin,
+                                                                                                        end, plan);
+}
+
+/// For `count` elements, which are too few for a second thread.
+template <class T>
+WEFT_INLINE void normalize_dense(T* out, const T* in, Index count, const NormPlan<T>& plan) {
+  const Index length = plan.channels * plan.run;
+  normalize_rows<T>({out, length, 1}, {in, length, 1}, 0, count == length ? 1 : count / length, plan);
 }
 
 /// A parameter's elements in row-major order.
@@ -170,7 +190,6 @@ WEFT_NOINLINE void normalize(const Array& out, const Array& in, const NormPlan<T
   Grid<T> result = as_rows<T>(out, length);
   const bool direct = result.data != nullptr;
   if (!direct) result = {scratch.take<T>(count), length, 1};
-  const auto normalize_rows = length <= longest_short_row<T> ? normalize_short_rows<T> : normalize_long_rows<T>;
   parallel_for(count / length, static_cast<double>(count) * 4 / simd::lanes<T>,
                [&](Index begin, Index end) { normalize_rows(result, values, begin, end, plan); });
   if (!direct) copy<T>(out, array_of(result.data, out.shape()));

@@ -35,13 +35,6 @@ WEFT_INLINE void pack_from_axis(std::byte*& to, const std::byte* from, const Sha
 template <std::size_t Bytes, std::size_t Own, std::size_t Rank>
 WEFT_NOINLINE void pack_tiny(void* room, const void* from, const Shape<Own>& shape, const Shape<Own>& strides,
                              const Shape<Rank>& wanted) {
-  using U = simd::UnsignedOfSize<Bytes>;
-  if (count_of(shape) == 1) {  // the loop's loads need not wait for whole vectors
-    constexpr Index n = lesser(simd::lanes<U>, most_tiny);
-    const auto value = simd::splat<U, n>(simd::load<U, 1>(static_cast<const U*>(from)).raw[0]);
-    for (Index at = 0; at < most_tiny; at += n) simd::store(static_cast<U*>(room) + at, value);
-    return;
-  }
   Shape<Rank> steps{};
   Shape<Rank> sizes{};
   WEFT_UNROLL
@@ -90,9 +83,15 @@ WEFT_NOINLINE bool pack_by_permuting(Word* to, const Word* from, Box sizes, Box 
   return true;
 }
 
-/// One element at a time, along the longest axis if the rows are short.
+/// One element at a time, along the longest axis if the rows are short. Contiguous pairs move as one.
 WEFT_INLINE void pack_elements(std::byte* to, const std::byte* from, Index size, Box sizes, Box steps) {
-  Box dense = {sizes.rows * sizes.cols, sizes.cols, 1};
+  steps = {steps.planes * size, steps.rows * size, steps.cols * size};
+  if (sizes.cols == 2 && steps.cols == size) {
+    size *= 2;
+    sizes = {1, sizes.planes, sizes.rows};
+    steps = {0, steps.planes, steps.rows};
+  }
+  Box dense = {sizes.rows * sizes.cols * size, sizes.cols * size, size};
   const auto swap_axes = [&](Index Box::*a, Index Box::*b) WEFT_INLINE_LAMBDA {
     std::swap(sizes.*a, sizes.*b);
     std::swap(steps.*a, steps.*b);
@@ -102,14 +101,14 @@ WEFT_INLINE void pack_elements(std::byte* to, const std::byte* from, Index size,
   if (sizes.cols < 8 && sizes.rows > sizes.cols) swap_axes(&Box::rows, &Box::cols);
   for (Index plane = 0; plane < sizes.planes; ++plane) {
     for (Index row = 0; row < sizes.rows; ++row) {
-      std::byte* target = to + (plane * dense.planes + row * dense.rows) * size;
-      const std::byte* source = from + (plane * steps.planes + row * steps.rows) * size;
+      std::byte* target = to + plane * dense.planes + row * dense.rows;
+      const std::byte* source = from + plane * steps.planes + row * steps.rows;
       const auto move = [&](std::size_t bytes) WEFT_INLINE_LAMBDA {
         for (Index col = 0; col < sizes.cols; ++col) {
-          __builtin_memcpy(target + col * dense.cols * size, source + col * steps.cols * size, bytes);
+          __builtin_memcpy(target + col * dense.cols, source + col * steps.cols, bytes);
         }
       };
-      size == 4 ? move(4) : size == 8 ? move(8) : size == 2 ? move(2) : move(1);
+      size == 4 ? move(4) : size == 8 ? move(8) : size == 16 ? move(16) : size == 2 ? move(2) : move(1);
     }
   }
 }

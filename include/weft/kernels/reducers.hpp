@@ -38,13 +38,19 @@ WEFT_INLINE T fold_row(const T* row, Index length) {
   return simd::fold_lanes(total, fold);
 }
 
+/// One value in every lane of a small pack, since those of one lane compile poorly.
+template <class T>
+WEFT_INLINE auto one_value(const T* from) {
+  return simd::splat<T, 16 / sizeof(T)>(simd::load_one(from));
+}
+
 /// The reducer whose state is one value: a sum, a mean, a maximum or a minimum.
 template <class Fold, class T, bool Average = false>
 struct ValueReducer {
   static constexpr Index short_row = 4;
   static constexpr Index n = simd::lanes<T>;
 
-  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
+  static void fold_each_row(const Grid<std::byte>& block, Index rows, Index cols, Index /*first*/, std::byte* states) {
     const auto* values = reinterpret_cast<const T*>(block.data);
     auto* totals = reinterpret_cast<T*>(states);
     if (block.row_step == cols && rows >= n) {
@@ -52,13 +58,12 @@ struct ValueReducer {
       if (cols == 3) return fold_short_rows(totals, values, rows, std::make_index_sequence<3>{});
       if (cols == 4) return fold_short_rows(totals, values, rows, std::make_index_sequence<4>{});
     }
-    for (Index row = 0; row < rows && cols > short_row; ++row)
-      totals[row] = fold_row<Fold>(values + row * block.row_step, cols);
+    const Index step = block.row_step;
+    for (Index row = 0; row < rows && cols > short_row; ++row) totals[row] = fold_row<Fold>(values + row * step, cols);
     for (Index row = 0; row < rows && cols <= short_row; ++row) {  // in the same order as in a lane
-      auto total = simd::load<T, 1>(values + row * block.row_step);
-      for (Index col = 1; col < cols; ++col)
-        total = Fold{}(total, simd::load<T, 1>(values + row * block.row_step + col));
-      simd::store(totals + row, total);
+      auto total = one_value(values + row * step);
+      for (Index col = 1; col < cols; ++col) total = Fold{}(total, one_value(values + row * step + col));
+      totals[row] = total.raw[0];
     }
   }
 
@@ -73,24 +78,24 @@ struct ValueReducer {
     });
   }
 
-  static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index /*first*/, std::byte* states) {
+  static void fold_each_column(const Grid<std::byte>& block, Index rows, Index cols, Index /*first*/,
+                               std::byte* states) {
     const Fold fold;
     const Index step = block.row_step;
     auto* totals = reinterpret_cast<T*>(states);
     const auto* values = reinterpret_cast<const T*>(block.data);
     // A narrow block stays in L1 while each column of vectors is folded. A wide one is read as a few streams at a time.
-    const Index height = cols <= 4 * n ? rows : 8;
+    const Index height = cols <= 4 * n || rows < 16 ? rows : 8;
     for (Index first = 0; first < rows; first += height) {
       const Index last = lesser(rows, first + height);
-      // States are padded to whole vectors, so only the block is read with a count.
       simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
         const auto at = [=](Index row) WEFT_INLINE_LAMBDA { return simd::load<T>(values + row * step + col, count); };
-        auto total = first == 0 ? simd::splat(Fold::template identity<T>) : simd::load(totals + col);
+        auto total = first == 0 ? simd::splat(Fold::template identity<T>) : simd::load<T>(totals + col, count);
         Index row = first;
         for (; row + 4 <= last; row += 4)
           total = fold(total, fold(fold(at(row), at(row + 1)), fold(at(row + 2), at(row + 3))));
         for (; row < last; ++row) total = fold(total, at(row));
-        simd::store(totals + col, total);
+        simd::store(totals + col, total, count);
       });
     }
   }
@@ -98,7 +103,10 @@ struct ValueReducer {
   static void combine(std::byte* states, const std::byte* later_states, Index length) {
     auto* totals = reinterpret_cast<T*>(states);
     const auto* later = reinterpret_cast<const T*>(later_states);
-    if (length == 1) return simd::store(totals, Fold{}(simd::load<T, 1>(totals), simd::load<T, 1>(later)));
+    if (length == 1) {
+      *totals = Fold{}(one_value(totals), one_value(later)).raw[0];
+      return;
+    }
     simd::for_each_vector<n>(length, [=](Index at, auto count) WEFT_INLINE_LAMBDA {
       simd::store(totals + at, Fold{}(simd::load(totals + at), simd::load<T>(later + at, count)));
     });
@@ -112,7 +120,7 @@ struct ValueReducer {
     auto* results = reinterpret_cast<T*>(out);
     // A few totals may just have been stored one by one, and a load of their vector would wait.
     if (step != 1 || count <= 4) {
-      for (Index at = 0; at < count; ++at) simd::store(results + at * step, finished(simd::load<T, 1>(totals + at)));
+      for (Index at = 0; at < count; ++at) results[at * step] = finished(one_value(totals + at)).raw[0];
       return;
     }
     simd::for_each_vector<n>(count, [=](Index at, auto lanes) WEFT_INLINE_LAMBDA {
@@ -120,84 +128,7 @@ struct ValueReducer {
     });
   }
 
-  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(T), short_row};
-};
-
-/// The reducer that finds where the maximum or minimum is, along one axis: the first on a tie, and the first NaN.
-template <class Fold, class T>
-struct PositionReducer {
-  static constexpr Index n = simd::lanes<T>;
-
-  struct State {
-    T value;
-    Index position;
-  };
-
-  /// Works on numbers and on packs.
-  template <class V>
-  WEFT_INLINE static auto replaces(V later, V best) {
-    // NOLINTNEXTLINE(misc-redundant-expression): these test for NaN.
-    return Fold::beats(later, best) | ((later != later) & (best == best));
-  }
-
-  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states) {
-    for (Index row = 0; row < rows; ++row) {
-      const T* values = reinterpret_cast<const T*>(block.data) + row * block.row_step;
-      const T best = fold_row<Fold>(values, cols);
-      reinterpret_cast<State*>(states)[row] = {best, first + find(values, cols, best)};
-    }
-  }
-
-  static void fold_each_column(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states) {
-    using Row = simd::UnsignedOfSize<sizeof(T)>;  // a block has at most 256 rows
-    simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
-      const T* values = reinterpret_cast<const T*>(block.data) + col;
-      auto best = simd::load<T>(values, count);
-      simd::Pack<Row> best_row{};
-      for (Index row = 1; row < rows; ++row) {
-        const auto value = simd::load<T>(values + row * block.row_step, count);
-        const auto better = replaces(value, best);
-        best = simd::select(better, value, best);
-        best_row = simd::select(better, simd::splat(static_cast<Row>(row)), best_row);
-      }
-      T bests[n];
-      Row best_rows[n];
-      simd::store(bests, best);
-      simd::store(best_rows, best_row);
-      State* state = reinterpret_cast<State*>(states) + col;
-      for (Index lane = 0; lane < simd::lanes_in<n>(count); ++lane)
-        state[lane] = {bests[lane], first + Index(best_rows[lane])};
-    });
-  }
-
-  static void combine(std::byte* states, const std::byte* later_states, Index count) {
-    auto* best = reinterpret_cast<State*>(states);
-    const auto* later = reinterpret_cast<const State*>(later_states);
-    for (Index at = 0; at < count; ++at) {
-      if (replaces(later[at].value, best[at].value) != 0) best[at] = later[at];
-    }
-  }
-
-  static void finish(std::byte* out, Index step, std::byte* states, Index count, Index /*terms*/) {
-    for (Index at = 0; at < count; ++at) {
-      reinterpret_cast<Index*>(out)[at * step] = reinterpret_cast<const State*>(states)[at].position;
-    }
-  }
-
-  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(State), 0};
-
- private:
-  /// The first value that equals `best` or is NaN. There is one.
-  WEFT_INLINE static Index find(const T* values, Index length, T best) {
-    const auto wanted = simd::splat(best);
-    const auto lane_in = [=](simd::Pack<T> pack)
-                             WEFT_INLINE_LAMBDA { return simd::first_lane((pack == wanted) | simd::is_nan(pack)); };
-    Index found = 0;
-    for (; found + n < length; found += n) {
-      if (const Index lane = lane_in(simd::load(values + found)); lane < n) return found + lane;
-    }
-    return found + lane_in(simd::load<T>(values + found, length - found));
-  }
+  static constexpr Reducer reducer = {fold_each_row, fold_each_column, combine, finish, sizeof(T), short_row, !Average};
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

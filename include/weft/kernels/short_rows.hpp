@@ -71,7 +71,7 @@ struct FoldReducer : ValueReducer<Fold, T, Average> {
   using P = simd::Pack<T>;
   static constexpr Index n = simd::lanes<T>;
 
-  static void fold_each_row(Grid<std::byte> block, Index rows, Index cols, Index first, std::byte* states) {
+  static void fold_each_row(const Grid<std::byte>& block, Index rows, Index cols, Index first, std::byte* states) {
     if constexpr (sizeof(T) >= 4) {
       if (rows >= n && cols > Base::reducer.short_row && cols <= longest_short_row<T>) {
         return fold_together(reinterpret_cast<T*>(states), reinterpret_cast<const T*>(block.data), block.row_step, rows,

@@ -63,6 +63,8 @@ struct Source {
   DType type;
   /// For a reduction, if not null: like the formula's `run`, but it folds each row to one value as it computes it.
   Formula::Run fold_each_row = nullptr;
+  /// The same, but it folds the rows into one.
+  Formula::Run fold_each_column = nullptr;
 };
 
 template <class T>

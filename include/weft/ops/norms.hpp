@@ -75,7 +75,7 @@ template <class Rows, bool HasGamma, bool HasBeta>
 struct RowNorm : Operator {
   static constexpr OpKind kind = OpKind::whole;
   static constexpr std::string_view name = Rows::name;
-  static constexpr bool works_in_place = true;
+  static constexpr bool works_in_place = true, runs_dense = true;
   Rows rows;
   double eps = NormOptions{}.eps;
 
@@ -103,11 +103,24 @@ struct RowNorm : Operator {
   void run(const Array& out, const Array& x, const Parameters&... parameters) const {
     if (x.count() == 0) return;
     Scratch scratch;
-    const T* const given[2] = {dense_elements<T>(scratch, parameters)...};
-    NormPlan<T> plan = rows.plan(x.shape(), static_cast<T>(eps));
+    normalize(out, x, plan_for<T>(x.shape(), dense_elements<T>(scratch, parameters)...));
+  }
+
+  /// With weft::compiled it would miss the library's kernel.
+  template <class T, std::size_t Rank>
+  WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& shape, const auto& x, const auto&... parameters) const {
+    if constexpr (!Precompiled<T>)
+      normalize_dense(out, x.data(), count_of(shape), plan_for<T>(shape, parameters.data()...));
+    return !Precompiled<T>;
+  }
+
+  template <class T>
+  WEFT_INLINE NormPlan<T> plan_for(const Dims& x, const auto*... parameters) const {
+    const T* const given[2] = {parameters...};
+    NormPlan<T> plan = rows.plan(x, static_cast<T>(eps));
     plan.gamma = HasGamma ? given[0] : nullptr;
     plan.beta = given[HasGamma ? 1 : 0];
-    normalize(out, x, plan);
+    return plan;
   }
 
   void fields(auto& field) {
@@ -122,7 +135,7 @@ struct RowNorm : Operator {
 };
 
 template <class Op, Expr X, Expr... Parameters>
-auto norm_node(const Op& op, X&& x, Parameters&&... parameters) {
+WEFT_INLINE auto norm_node(const Op& op, X&& x, Parameters&&... parameters) {
   constexpr DType type = promoted_type<X, Parameters...>();
   if constexpr (AnyInvalid<X, Parameters...>) {
     return Invalid{};
@@ -143,7 +156,7 @@ auto norm_node(const Op& op, X&& x, Parameters&&... parameters) {
 }
 
 template <class Rows, Expr X, class Gamma, class Beta>
-auto row_norm(const Rows& rows, double eps, X&& x, Gamma&& gamma, Beta&& beta) {
+WEFT_INLINE auto row_norm(const Rows& rows, double eps, X&& x, Gamma&& gamma, Beta&& beta) {
   const RowNorm<Rows, Expr<Gamma>, Expr<Beta>> op{{}, rows, eps};
   if constexpr (Expr<Gamma> && Expr<Beta>) {
     return norm_node(op, std::forward<X>(x), std::forward<Gamma>(gamma), std::forward<Beta>(beta));

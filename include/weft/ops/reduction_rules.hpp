@@ -8,6 +8,7 @@
 #include "weft/core/sign.hpp"
 #include "weft/kernels/log_sum_exp.hpp"
 #include "weft/kernels/moments.hpp"
+#include "weft/kernels/positions.hpp"
 #include "weft/kernels/reducers.hpp"
 #include "weft/kernels/short_rows.hpp"
 

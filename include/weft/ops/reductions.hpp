@@ -96,8 +96,7 @@ struct Reduce : Operator {
   template <class T, std::size_t Rank, class Input, std::size_t InputRank>
   WEFT_INLINE bool run_dense(T* out, const Shape<Rank>& /*shape*/, const DenseOperand<Input, InputRank>& x) const {
     const Box box = box_around(x.shape(), Known != unknown_axes ? Known : axes);
-    if (!reduce_dense<typename Rule::template Kernel<Input>, (folds_values && !Rule::averages)>(out, x.data(), box))
-      return false;
+    if (!reduce_dense<typename Rule::template Kernel<Input>>(out, x.data(), box)) return false;
     if constexpr (requires { rule.finish(out, 0, 0); }) rule.finish(out, box.planes * box.cols, box.rows);
     return true;
   }
