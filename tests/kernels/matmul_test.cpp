@@ -172,6 +172,19 @@ TEST_CASE("products of a few columns match their twin") {
   });
 }
 
+TEST_CASE("a few rows times a transposed matrix match the twin") {
+  for_each_seed(30, [](Random& random) {
+    const Index rows = random.between(2, 16), depth = random.between(128, 200), cols = random.between(2, 50);
+    const RandomArray<float> a(random, Dims{2, rows, depth}),
+        b(random, weft::Layout({2, depth, cols}, {(depth + 3) * cols, 1, depth + 3}));
+    INFO(a.layout(), " times ", b.layout());
+    const RandomArray<float> out(random, Dims{2, rows, cols}, Access::write);
+    out.view<3>() = weft::matmul(a.view<3>(), b.view<3>());
+    check_close(out.take_results(), plain_product<float>({2, rows, cols}, a.array(), b.array()),
+                2.0 * static_cast<double>(depth) * std::numeric_limits<float>::epsilon());
+  });
+}
+
 TEST_CASE("a small product has the same bits alone, in a batch and through a staged epilogue") {
   for_each_seed(60, [](Random& random) {
     const Problem<> problem(random,

@@ -84,7 +84,8 @@ void check_transpose() {
 template <std::size_t Step, class T, Index N>
 void check_strided_and_interleaved() {
   const Counting<T> sparse((N - 1) * Step + 1);
-  check_equal("load_strided", sizeof(T), lanes_of(simd::load_strided<Step, T, N>(sparse.data)), sequence(1, Step, N));
+  check_equal("load_strided", sizeof(T), lanes_of(simd::load_strided<Step, false, T, N>(sparse.data)),
+              sequence(1, Step, N));
 
   simd::Pack<T, N> ways[Step];
   for (std::size_t way = 0; way < Step; ++way) {

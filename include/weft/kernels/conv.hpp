@@ -80,7 +80,8 @@ WEFT_NOINLINE void conv_among(SpecialConvs<T> special, const Target& target, con
   const bool depthwise = filters.filters == 1 && filters.channels == 1;
   const Index along_channels = depthwise ? groups : filters.filters;
   const Array pixels = input.permute(window.to_channels_last());
-  bool may_take_planes = depthwise || 2 * along_channels <= simd::lanes<T>;
+  bool may_take_planes =
+      depthwise || (2 * along_channels <= simd::lanes<T> && planes_beat_tiles<T>(pixels, filters, window));
   if constexpr (std::same_as<T, float>) {
     if (depthwise && pixels.strides().back() == 1) may_take_planes = depthwise_sweep_for<T>(pixels, window) == nullptr;
   }

@@ -16,6 +16,23 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
+/// For filters that fill part of a vector: whether planes take fewer cycles for each pixel than the register tile does.
+/// `pixels` is [N, spatial..., C].
+template <class T>
+bool planes_beat_tiles(const Array& pixels, const Filters& filters, const Window& window) {
+  if (filters.groups > 1) return true;
+  // A tap is an unaligned load, and a line of under three vectors waits for each multiply-add.
+  constexpr double loading = 1.5 / simd::lanes<T>, latency = 4, copying = 2.0 / simd::lanes<T>, turning_results = 8;
+  const bool is_planar = pixels.strides().back() != 1 || !window.channels_last;
+  const double waiting = latency / static_cast<double>(window.last().output);
+  const auto depth = static_cast<double>(filters.channels * filters.taps);
+  const Index copies = (pixels.strides().back() == 1 ? 1 : 0) + (window.last().stride > 1 ? 1 : 0);
+  const auto copied =
+      static_cast<double>(copies * pixels.count() / pixels.shape()[0]) / static_cast<double>(window.outputs());
+  return static_cast<double>(filters.filters) * depth * (waiting > loading ? waiting : loading) + copied * copying <
+         depth / 2 + (is_planar ? turning_results : 0);
+}
+
 /// Convolution with vectors along the last spatial axis, for groups with too few filters to fill them.
 /// A strip of the input is copied into one slab for each phase of that axis's stride, so every tap is a plain load.
 template <class T>

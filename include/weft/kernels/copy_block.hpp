@@ -80,15 +80,18 @@ WEFT_INLINE void copy_interleaving(U* to, Grid<const U> from, Index rows) {
 template <Index Step, Index N, class U>
 WEFT_INLINE void copy_stepping(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
   for (Index row = 0; row < rows; ++row) {
-    for_each_overlapping<N>(cols, [=](Index col) WEFT_INLINE_LAMBDA {
-      const U* source = from.data + row * from.row_step + col * Step;
-      U* target = to.data + row * to.row_step + col;
-      if constexpr (Step < 0) {
-        simd::store(target, simd::reverse(simd::load<U, N>(source - (N - 1))));
-      } else {
-        simd::store(target, simd::load_strided<Step, U, N>(source));
-      }
-    });
+    const U* source = from.data + row * from.row_step;
+    U* target = to.data + row * to.row_step;
+    if constexpr (Step < 0) {
+      for_each_overlapping<N>(cols, [=](Index col) WEFT_INLINE_LAMBDA {
+        simd::store(target + col, simd::reverse(simd::load<U, N>(source - col - (N - 1))));
+      });
+    } else {
+      // Only the last vector must keep clear of the gap after its last element.
+      for (Index col = 0; col + N < cols; col += N)
+        simd::store(target + col, simd::load_strided<Step, true, U, N>(source + col * Step));
+      simd::store(target + cols - N, simd::load_strided<Step, false, U, N>(source + (cols - N) * Step));
+    }
   }
 }
 

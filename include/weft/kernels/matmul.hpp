@@ -71,7 +71,10 @@ void multiply_matrices(const Output<T>& output, const Dims& batch, const Array& 
   const Index entries = right_count == 1 ? 1 : batch.product();
   const Index rows = right_count == 1 ? outer.product() : outer.back();
   if constexpr (std::floating_point<T>) {
-    if (suits_narrow_product<T>(rows, depth, cols)) return NarrowProduct<T>::run(output, outer, rows, a, b);
+    // A wide constant is packed once.
+    if (suits_narrow_product<T>(rows, matrix_at<T>(b, batch, 0), depth, cols) &&
+        (b.cache == nullptr || 2 * cols <= simd::lanes<T>))
+      return NarrowProduct<T>::run(output, outer, rows, a, b);
   }
   if ((entries > 1 || rows == 1) && needs_no_blocks(rows, matrix_at<T>(b, batch, 0), depth, cols)) {
     return multiply_small_batch(output, batch, a, b);

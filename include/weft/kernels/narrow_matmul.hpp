@@ -2,23 +2,27 @@
 
 #include <concepts>
 #include <cstddef>
+#include <utility>
 
 #include "weft/core/parallel.hpp"
 #include "weft/kernels/gemm.hpp"
 #include "weft/kernels/gemv.hpp"
 #include "weft/simd/shuffle.hpp"
 
-// Products with so few columns that a tile would leave most lanes idle. Here vectors run along the depth instead, and
-// the lanes of each sum are added up at the end.
+// Products with so few columns that a tile would leave most lanes idle, or so few rows that they would not pay for
+// packing a transposed matrix. Here vectors run along the depth instead, and the lanes of each sum are added up at the
+// end.
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// Below four vectors of depth, adding up the lanes costs more than it saves. A few rows do not pay for the copy of the
-/// columns.
+/// Below four vectors of depth, adding up the lanes costs more than it saves. So it does below eight if the columns
+/// would fill a tile. A few rows do not pay for a copy of the columns.
 template <class T>
-constexpr bool suits_narrow_product(Index rows, Index depth, Index cols) {
+constexpr bool suits_narrow_product(Index rows, Grid<const T> right, Index depth, Index cols) {
   constexpr Index n = simd::lanes<T>;
-  return std::floating_point<T> && 2 * cols <= n && rows >= 12 && depth >= 4 * n && depth <= gemv_run * n;
+  const bool has_contiguous_columns = right.row_step == 1 && right.col_step != 1;
+  return std::floating_point<T> && depth >= 4 * n && depth <= gemv_run * n &&
+         (2 * cols <= n ? rows >= 12 || has_contiguous_columns : has_contiguous_columns && rows <= n && depth >= 8 * n);
 }
 
 template <std::floating_point T>
@@ -29,22 +33,27 @@ class NarrowProduct {
                                 const Array& b) {
     const Dims batch = outer.part(0, outer.size() - 1);
     const Index depth = b.shape().back(1), cols = b.shape().back(), step = padded_cols<T>(depth);
-    const Index strips = ceil_div(rows, strip_rows);
+    const Index strips = ceil_div(rows, strip_rows), blocks = ceil_div(cols, block_cols);
     const double cycles = product_cycles<T>(outer.product(), depth, round_up(cols, group_cols));
-    parallel_for(outer.product() / rows * strips, cycles, [&](Index begin, Index end) {
+    parallel_for(outer.product() / rows * strips * blocks, cycles, [&](Index begin, Index end) {
       Scratch scratch;
-      T* columns = scratch.take<T>(cols * step);
-      typename Output<T>::Writer writer(scratch, output, strip_rows * cols);
+      T* copied = b.strides().back(1) == 1 ? nullptr : scratch.take<T>(cols * step);
+      typename Output<T>::Writer writer(scratch, output, strip_rows * block_cols);
       const T* left[strip_rows];
-      alignas(cache_line) T sums[(strip_rows + 1) * n / 2] = {};
+      alignas(cache_line) T sums[strip_rows * block_cols];
+      Grid<const T> columns{};
       for (Index job = begin; job < end; ++job) {
-        const Index entry = job / strips, row = job % strips * strip_rows, height = lesser(strip_rows, rows - row);
-        if (job == begin || row == 0) {
-          copy_block<T>({columns, step, 1}, matrix_at<T>(b, batch, entry).transposed(), cols, depth);
+        Index entry = job;
+        const Index col = take_digit(entry, blocks) * block_cols, row = take_digit(entry, strips) * strip_rows;
+        const Index height = lesser(strip_rows, rows - row), width = lesser(block_cols, cols - col);
+        if (job == begin || row + col == 0) {
+          columns = matrix_at<T>(b, batch, entry).transposed();
+          if (copied != nullptr)
+            copy_block<T>({copied, step, 1}, std::exchange(columns, {copied, step, 1}), cols, depth);
         }
-        point_at_rows(left, a, outer, entry * rows + row, height);
-        multiply_strip(sums, left, height, {columns, step, 1}, cols, depth);
-        writer.open({entry * rows + row, height, 0, cols}).store_block(0, 0, sums, n / 2, height, cols);
+        if (job == begin || col == 0) point_at_rows(left, a, outer, entry * rows + row, height);
+        multiply_strip(sums, left, height, columns.from(col, 0), width, depth);
+        writer.open({entry * rows + row, height, col, width}).store_block(0, 0, sums, block_cols, height, width);
         writer.close();
       }
     });
@@ -56,13 +65,14 @@ class NarrowProduct {
   /// A group of sums folds into one vector. It is about square, so that each load serves several products.
   static constexpr Index group_cols = lesser(4, n / 2);
   static constexpr Index group_rows = n / group_cols;
-  static constexpr Index strip_rows = 64;
+  static constexpr Index strip_rows = 64, block_cols = n;
 
-  /// The rows of `sums` are half a vector apart. A group past the edge repeats the last row or column.
-  static void multiply_strip(T* sums, const T* const* left, Index rows, Grid<const T> columns, Index cols,
-                             Index depth) {
-    for (Index row = 0; row < rows; row += group_rows) {
-      for (Index col = 0; col < cols; col += group_cols) {
+  /// The rows of `sums` are a vector apart. A group past the edge repeats the last row or column.
+  WEFT_INLINE static void multiply_strip(T* sums, const T* const* left, Index rows, Grid<const T> columns, Index cols,
+                                         Index depth) {
+    for (Index row = 0; row < rows; ++row) simd::store(sums + row * block_cols, P{});
+    for (Index col = 0; col < cols; col += group_cols) {
+      for (Index row = 0; row < rows; row += group_rows) {
         P group[n] = {};
         simd::for_each_vector<n>(depth, [&](Index k, auto count) WEFT_INLINE_LAMBDA {
           P right[group_cols];
@@ -83,7 +93,7 @@ class NarrowProduct {
         simd::store(totals, sum_each(group));
         WEFT_UNROLL
         for (Index r = 0; r < group_rows; ++r) {
-          __builtin_memcpy(sums + (row + r) * (n / 2) + col, totals + r * group_cols, group_cols * sizeof(T));
+          __builtin_memcpy(sums + (row + r) * block_cols + col, totals + r * group_cols, group_cols * sizeof(T));
         }
       }
     }

@@ -24,15 +24,20 @@ WEFT_NOINLINE void pool(const Target& target, const Array& input, const Window& 
   const bool fills_vectors = channels > 1 && input.strides()[window.channel_axis()] == 1 &&
                              target.out.strides()[window.channel_axis()] == 1 &&
                              (4 * channels > simd::lanes<T> || window.last().stride == 1);
-  const bool planes = has_planes && !fills_vectors && prefers_planes<T>(input, target.out, window, channels);
+  constexpr bool has_squares = std::same_as<T, float> && std::same_as<Fold, MaxFold>;
+  const bool halves = has_squares && suits_halving_pool(window);
+  // Against a few channels, that kernel is the quicker even with most of its lanes idle.
+  const Index least_line = simd::lanes<T> / (halves && channels < simd::lanes<T> ? 4 : 1);
+  const bool planes =
+      has_planes && !fills_vectors && prefers_planes<T>(input, target.out, window, channels, least_line);
   const Dims order = planes ? window.to_channels_first() : window.to_channels_last();
   const Array values = with_contiguous_rows<T>(scratch, input.permute(order));
   const Output<T> output = output_in_order<T>(scratch, target, order);
-  if constexpr (std::same_as<T, float> && std::same_as<Fold, MaxFold>) {
+  if constexpr (has_squares) {
     for (const SquareSweep<T>& sweep : {tile_sweep<T, Fold, 1>, tile_sweep<T, Fold, 2>}) {
       if (!planes && sweep.suits(values, window)) return sweep.run(output, values, window, nullptr);
     }
-    if (planes && suits_halving_pool(window)) return halving_max_pool(output, values, window);
+    if (planes && halves) return halving_max_pool(output, values, window);
   }
   if constexpr (has_planes) {
     if (planes) return PlanePool<T, Fold>(scratch, values, window, count_padding).run(output);

@@ -53,9 +53,8 @@ struct PositionReducer {
       simd::Pack<Row> best_row{};
       for (Index row = 1; row < rows; ++row) {
         const P value = simd::load<T>(values.at(row, col), count);
-        const auto better = replaces(value, best);
-        best = simd::select(better, value, best);
-        best_row = simd::select(better, simd::splat(static_cast<Row>(row)), best_row);
+        best_row = simd::select(replaces(value, best), simd::splat(static_cast<Row>(row)), best_row);
+        best = Fold{}(best, value);  // which need not wait for the comparisons
       }
       simd::store(states.values + col, best, count);
       constexpr Index wide = simd::lanes<Index>;

@@ -146,12 +146,13 @@ constexpr Index counted_taps(const WindowAxis& axis, Index out, bool with_paddin
 
 /// Whether vectors should run along the last spatial axis rather than along the `channels` results of each pixel.
 template <class T>
-bool prefers_planes(const Array& input, const Array& out, const Window& window, Index channels) {
+bool prefers_planes(const Array& input, const Array& out, const Window& window, Index channels,
+                    Index least_line = simd::lanes<T>) {
   constexpr Index n = simd::lanes<T>;
   const std::size_t last = window.channels_last ? window.rank : window.rank + 1;
   if (!window.padding_is_affordable()) return false;
-  if (2 * channels <= n) return window.last().output > 2 * channels;
-  return input.strides()[last] == 1 && out.strides()[last] == 1 && window.last().output >= n;
+  if (2 * channels <= n && window.last().output > 2 * channels) return true;
+  return input.strides()[last] == 1 && out.strides()[last] == 1 && window.last().output >= least_line;
 }
 
 /// A target whose columns are the last axis in `order`.

@@ -24,7 +24,7 @@ WEFT_INLINE bool needs_no_blocks(Index rows, Grid<const T> right, Index depth, I
   const bool fits = right.col_step == 1 ? stays_in_l1(right, depth, cols) : rows > 1 && fits_l1<T>(depth, cols);
   return fits && cols > 1 && rows <= row_limit && depth <= depth_limit<T> &&
          product_cycles<T>(rows, cols, depth) < 2 * cycles_worth_a_thread &&
-         !suits_narrow_product<T>(rows, depth, cols);
+         !suits_narrow_product<T>(rows, right, depth, cols);
 }
 
 /// The rows of `left` are contiguous. `whole`, if not null, is the array that `right` is all of.

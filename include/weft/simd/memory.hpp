@@ -132,45 +132,38 @@ WEFT_INLINE void for_each_vector(Index length, Body body) {
   if (offset < length) body(offset, length - offset);
 }
 
-template <std::size_t N, std::size_t Step, std::size_t Part>
-struct StridedPart {
-  static constexpr std::size_t start = Part + 1 == Step ? (N - 1) * Step + 1 - N : Part * N;
-  static constexpr std::size_t of(std::size_t lane) {
-    if (lane * Step / N == Part) return N + lane * Step - start;
-    return Part == 1 && lane * Step < N ? lane * Step : lane;
-  }
-};
-
-/// Every `Step`th element, picked out of whole vectors. It reads the gaps, but nothing past the last element.
-template <std::size_t Step, class T, std::size_t N = lanes<T>, std::size_t Part = Step - 1>
-WEFT_INLINE Pack<T, N> load_strided(const T* from) {
-  static_assert(Step <= N);
-  if constexpr (Part == 0) {
-    return load<T, N>(from);
-  } else {
-    using Source = StridedPart<N, Step, Part>;
-    return shuffle<N, Source>(load_strided<Step, T, N, Part - 1>(from), load<T, N>(from + Source::start));
-  }
-}
-
-template <std::size_t N, std::size_t Ways, std::size_t Way, std::size_t Piece>
+/// The last piece starts `Early` elements before its place.
+template <std::size_t N, std::size_t Ways, std::size_t Way, std::size_t Piece, std::size_t Early>
 struct DeinterleavedPiece {
   static constexpr std::size_t of(std::size_t lane) {
     const std::size_t position = lane * Ways + Way;
-    if (position / N == Piece) return N + position % N;
+    if (position / N == Piece) return N + position % N + (Piece + 1 == Ways ? Early : 0);
     return Piece == 1 && position < N ? position : lane;
   }
 };
 
 /// Every `Ways`th element of the sequence `pieces`, from element `Way` on.
-template <std::size_t Way, class T, std::size_t N, std::size_t Ways, std::size_t Piece = Ways - 1>
+template <std::size_t Way, std::size_t Early = 0, class T, std::size_t N, std::size_t Ways,
+          std::size_t Piece = Ways - 1>
 WEFT_INLINE Pack<T, N> deinterleaved(const Pack<T, N> (&pieces)[Ways]) {
   if constexpr (Piece == 0) {
     return pieces[0];
   } else {
-    return shuffle<N, DeinterleavedPiece<N, Ways, Way, Piece>>(deinterleaved<Way, T, N, Ways, Piece - 1>(pieces),
-                                                               pieces[Piece]);
+    return shuffle<N, DeinterleavedPiece<N, Ways, Way, Piece, Early>>(
+        deinterleaved<Way, Early, T, N, Ways, Piece - 1>(pieces), pieces[Piece]);
   }
+}
+
+/// Every `Step`th element, picked out of whole vectors. It reads the gaps, and with `LastGap` that after the last one.
+template <std::size_t Step, bool LastGap, class T, std::size_t N = lanes<T>>
+WEFT_INLINE Pack<T, N> load_strided(const T* from) {
+  static_assert(Step <= N);
+  constexpr std::size_t early = LastGap ? 0 : Step - 1;
+  Pack<T, N> pieces[Step];
+  WEFT_UNROLL
+  for (std::size_t piece = 0; piece < Step; ++piece)
+    pieces[piece] = load<T, N>(from + piece * N - (piece + 1 == Step ? early : 0));
+  return deinterleaved<0, early>(pieces);
 }
 
 template <std::size_t N, std::size_t Ways, std::size_t Piece, std::size_t Way>
