@@ -10,17 +10,18 @@
 struct ConvNorm {
   weft::Constant<float, 4> weights;
   weft::Constant<float, 1> bias;
-  weft::ConvOptions options;
+  int stride;
 
-  ConvNorm(const weft::Safetensors& file, const std::string& conv, const std::string& norm, int stride) {
+  ConvNorm(const weft::Safetensors& file, const std::string& conv, const std::string& norm, int step) : stride(step) {
     const auto parameter = [&](const char* name) { return file.at(norm + name).as<float, 1>(); };
     const auto scale = weft::eval(parameter(".weight") / weft::sqrt(parameter(".running_var") + 1e-5));
     weights = weft::constant(file.at(conv + ".weight").as<float, 4>() * weft::reshape(scale, {-1, 1, 1, 1}));
     bias = weft::constant(parameter(".bias") - parameter(".running_mean") * scale);
-    options = {.stride = stride, .padding = weights.shape()[2] / 2};
   }
 
-  auto operator()(const auto& x) const { return weft::conv<weft::channels_last>(x, weights, bias, options); }
+  auto operator()(const auto& x) const {
+    return weft::conv<weft::channels_last>(x, weights, bias, {.stride = stride, .padding = weights.shape()[2] / 2});
+  }
 };
 
 /// Two convolutions and a shortcut around them. Each `eval` is one kernel: the sums and the relu happen in registers.

@@ -5,6 +5,7 @@
 #include <ostream>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "weft/core/dims.hpp"
 #include "weft/core/extents.hpp"
@@ -214,8 +215,16 @@ struct Layout {
 inline namespace WEFT_ISA {
 
 inline std::string to_string(const Layout& layout) {
-  const std::string offset = layout.offset == 0 ? "" : ", off=" + std::to_string(layout.offset);
-  return "{shape=" + to_string(layout.shape) + ", strides=" + to_string(layout.strides) + offset + "}";
+  std::string text;
+  const auto add = [&](std::string_view label, const auto& value) {
+    detail::append_text(text, label);
+    detail::append(text, value);
+  };
+  add("{shape=", layout.shape);
+  add(", strides=", layout.strides);
+  if (layout.offset != 0) add(", off=", layout.offset);
+  detail::append_text(text, "}");
+  return text;
 }
 
 inline std::ostream& operator<<(std::ostream& out, const Dims& dims) { return out << to_string(dims); }

@@ -16,17 +16,28 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
+/// False if planes suit it better.
 template <class T>
-void conv_depthwise(const Output<T>& output, const Array& input, const Filters& filters, const Window& window) {
+bool conv_depthwise(const Target& target, const Array& input, const Filters& filters, const T* biases,
+                    const Window& window) {
+  const SquareSweep<T>* sweep = nullptr;
+  const Array given = input.permute(window.to_channels_last());
+  if constexpr (std::same_as<T, float>) {
+    if (given.strides().back() == 1) sweep = depthwise_sweep_for<T>(given, window);
+  }
+  if (sweep == nullptr && prefers_planes<T>(input, target.out, window, filters.groups)) return false;
   Scratch scratch;
-  const Array pixels = with_contiguous_rows<T>(scratch, input);
+  const Array pixels = with_contiguous_rows<T>(scratch, given);
+  const Output<T> output = output_in_order<T>(scratch, target, window.to_channels_last(), biases);
   const Index count = filters.taps * padded_cols<T>(filters.groups);
   const T* weights = packed_form<T>(scratch, filters.weights, "depthwise", 0, count,
                                     [&](T* form) { filters.pack_panel_by_taps(form, 0, filters.groups); });
   if constexpr (std::same_as<T, float>) {
-    if (const auto* sweep = depthwise_sweep_for<T>(pixels, window)) return sweep->run(output, pixels, window, weights);
+    if (pixels.data != given.data) sweep = depthwise_sweep_for<T>(pixels, window);
+    if (sweep != nullptr) sweep->run(output, pixels, window, weights);
   }
-  ChannelSweep<T, WeightedFold>{pixels, window, weights}.run(output);
+  if (sweep == nullptr) ChannelSweep<T, WeightedFold>{pixels, window, weights}.run(output);
+  return true;
 }
 
 template <std::same_as<float> T>
@@ -44,6 +55,7 @@ void conv_winograd(WinogradForm form, const Output<T>& output, const Array& inpu
 template <class T>
 struct SpecialConvs {
   void (*winograd)(WinogradForm, const Output<T>&, const Array&, const Filters&, const Window&) = nullptr;
+  bool (*depthwise)(const Target&, const Array&, const Filters&, const T*, const Window&) = nullptr;
 
   bool operator==(const SpecialConvs&) const = default;
 };
@@ -52,6 +64,7 @@ struct SpecialConvs {
 template <class T, bool MayBeConstant>
 WEFT_INLINE SpecialConvs<T> special_convs(Index groups, bool allow_winograd) {
   SpecialConvs<T> kernels;
+  if (groups > 1) kernels.depthwise = conv_depthwise<T>;
   if constexpr (MayBeConstant && std::same_as<T, float>) {
     if (groups == 1 && allow_winograd) kernels.winograd = conv_winograd<T>;
   }
@@ -77,22 +90,18 @@ WEFT_NOINLINE void conv_among(SpecialConvs<T> special, const Target& target, con
     return deliver(target, result);
   }
 
-  const bool depthwise = filters.filters == 1 && filters.channels == 1;
-  const Index along_channels = depthwise ? groups : filters.filters;
+  const bool depthwise = groups > 1 && filters.filters == 1 && filters.channels == 1;
+  if (depthwise && special.depthwise(target, input, filters, biases, window)) return;
   const Array pixels = input.permute(window.to_channels_last());
-  bool may_take_planes =
-      depthwise || (2 * along_channels <= simd::lanes<T> && planes_beat_tiles<T>(pixels, filters, window));
-  if constexpr (std::same_as<T, float>) {
-    if (depthwise && pixels.strides().back() == 1) may_take_planes = depthwise_sweep_for<T>(pixels, window) == nullptr;
-  }
-  if (may_take_planes && prefers_planes<T>(input, target.out, window, along_channels)) {
+  if (depthwise ||
+      (2 * filters.filters <= simd::lanes<T> && prefers_planes<T>(input, target.out, window, filters.filters) &&
+       planes_beat_tiles<T>(pixels, filters, window))) {
     const Dims order = window.to_channels_first();
     return PlaneConv<T>(scratch, input.permute(order), filters, biases, window)
         .run(output_in_order<T>(scratch, target, order));
   }
 
   const Output<T> output = output_in_order<T>(scratch, target, window.to_channels_last(), biases);
-  if (depthwise) return conv_depthwise(output, pixels, filters, window);
   if (form != WinogradForm::none) return special.winograd(form, output, pixels, filters, window);
   conv_direct(output, pixels, filters, window);
 }

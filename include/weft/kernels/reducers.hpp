@@ -85,7 +85,7 @@ struct ValueReducer {
     auto* totals = reinterpret_cast<T*>(states);
     const auto* values = reinterpret_cast<const T*>(block.data);
     // A narrow block stays in L1 while each column of vectors is folded. A wide one is read as a few streams at a time.
-    const Index height = cols <= 4 * n || rows < 16 ? rows : 8;
+    const Index height = cols <= 4 * n || rows < 12 ? rows : 4;
     for (Index first = 0; first < rows; first += height) {
       const Index last = lesser(rows, first + height);
       simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {

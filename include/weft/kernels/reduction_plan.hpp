@@ -79,7 +79,7 @@ class ReductionPlan {
     }
 
     /// Each level of the recursion uses one more set of states after `states`.
-    void fold(Index first, Index last, std::byte* states) {
+    WEFT_NOINLINE void fold(Index first, Index last, std::byte* states) {
       if (last - first == 1) return fold_block(first, states);
       const Index middle = first + (last - first) / 2;
       std::byte* later = states + plan_.states_bytes();
