@@ -521,6 +521,17 @@ TEST_CASE("framing one channel of audio stays direct") {
   CHECK(chosen_form<3>(Problem<>(random, {{{{16000, 256, 128}}, true}, 1, 1, 258})) == WinogradForm::none);
 }
 
+TEST_CASE("a volume of large planes stays direct, which needs less memory") {
+  using namespace weft::detail;
+  const auto weights = weft::constant(weft::zeros<float>({32, 32, 3, 3, 3}));
+  const Array array = array_of(weights);
+  const auto form_for = [&](Index side) {
+    return winograd_form({array, 1}, Sizes{{{{26, 3}, {side, 3}, {side, 3}}}}.window(), 1);
+  };
+  CHECK(form_for(32) == WinogradForm::lines);
+  CHECK(form_for(512) == WinogradForm::none);
+}
+
 TEST_CASE("the direct algorithm rules Winograd out") {
   Random random(2);
   Problem<> problem(random, {square(16, 3, 1, 1), 1, 32, 32});

@@ -201,6 +201,20 @@ TEST_CASE("a small product has the same bits alone, in a batch and through a sta
   });
 }
 
+TEST_CASE("a vector times a constant has the same bits when no more of its packed forms are kept") {
+  const auto values = weft::randn({40, 300}, 1);
+  const auto x = weft::randn({300}, 2);
+  const auto product = [&](const weft::Constant<float, 2>& w, Index rows) {
+    const weft::Tensor<float, 1> y = weft::matmul(w(weft::range(0, rows)), x);
+    return std::vector<float>(y.begin(), y.end());
+  };
+  const auto crowded = weft::constant(values);
+  for (Index rows = 8; rows < 40; ++rows) product(crowded, rows);
+  const std::size_t kept = crowded.buffer().cache()->count();
+  CHECK(product(crowded, 40) == product(weft::constant(values), 40));
+  CHECK(crowded.buffer().cache()->count() == kept);
+}
+
 TEST_CASE("a chain of small layers matches the twin, also into one of its operands") {
   for_each_seed(80, [](Random& random) {
     const Index rows = random.among({1, 1, 3, 14}), width = random.between(1, 70), hidden = random.between(1, 90);

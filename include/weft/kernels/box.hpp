@@ -14,6 +14,12 @@ struct Box {
   Index planes, rows, cols;
 
   WEFT_INLINE Index count() const { return planes * rows * cols; }
+  /// A copy made in registers. g++ would load two numbers at once, and wait for the stores that have just written them.
+  WEFT_INLINE Box loaded() const {
+    Index first = planes, second = rows, third = cols;
+    asm("" : "+r"(first), "+r"(second), "+r"(third));
+    return {first, second, third};
+  }
   WEFT_INLINE friend bool operator==(const Box& a, const Box& b) {
     return a.planes == b.planes && a.rows == b.rows && a.cols == b.cols;
   }

@@ -24,7 +24,13 @@ void multiply_vectors(const Output<T>& output, const Dims& batch, const Array& v
   const Index cols = matrices.shape().back();
   const bool by_columns = matrices.strides().back(1) == 1 && (matrices.strides().back() != 1 || cols == 1);
   const bool is_one_matrix = matrices.count() == depth * cols;
-  const T* packed = is_one_matrix && suits_gemv_by_panels<T>(depth, cols) ? cached_panels<T>(matrices) : nullptr;
+  const bool by_panels = is_one_matrix && matrices.cache != nullptr && suits_gemv_by_panels<T>(depth, cols);
+  const T* packed = by_panels ? cached_panels<T>(matrices) : nullptr;
+  if (by_panels && packed == nullptr) {  // the cache is full, which must not change the order of the additions
+    T* form = scratch.take<T>(depth * padded_cols<T>(cols));
+    pack_panels(form, matrix_at<T>(matrices, {}, 0), depth, cols);
+    packed = form;
+  }
   const Array b = by_columns || packed != nullptr ? matrices : with_contiguous_rows<T>(scratch, matrices);
   const Index entries = batch.product();
 

@@ -128,8 +128,8 @@ WEFT_INLINE void pack_short_rows(std::byte* to, const Walk& from, Box sizes) {
 
 /// `copy` is the block copy for the walk's element size. The two sides must not overlap.
 WEFT_NOINLINE inline void pack(std::byte* to, const Walk& given, const Box& given_sizes, CopyBlock copy) {
-  Walk from = {given.data, given.size, {given.steps.planes, given.steps.rows, given.steps.cols}};
-  Box sizes = {given_sizes.planes, given_sizes.rows, given_sizes.cols};
+  Walk from = {given.data, given.size, given.steps.loaded()};
+  Box sizes = given_sizes.loaded();
   merge_axes(sizes, {&from, 1});
   const Box steps = from.steps;
   const bool transposed = steps.rows == 1 && !from.has_plain_rows() && sizes.rows >= 4 &&

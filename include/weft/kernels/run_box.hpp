@@ -212,7 +212,7 @@ struct BoxJob {
 };
 
 WEFT_NOINLINE inline void run_box(const Formula& formula, const Box& sizes, std::span<Walk> walks, Stream* streams) {
-  BoxJob{formula, {sizes.planes, sizes.rows, sizes.cols}, walks, streams}.run();
+  BoxJob{formula, sizes.loaded(), walks, streams}.run();
 }
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -78,6 +78,9 @@ inline WinogradForm winograd_form(const Filters& filters, const Window& window, 
         bands * phases.products() * ceil_div(line, n) + patches * points * round_up(cols, panel_cols<float>) / n;
     // A small gain is not worth the larger weights and rounding errors.
     constexpr double least_gain = 0.1, setup_cycles = 2000;
+    // Each thread holds a band of the input and its transform, which in a volume are whole planes.
+    constexpr Index most_band_bytes = 32 << 20;
+    if (phases.products() * line * Index{sizeof(float)} > most_band_bytes) return best;
     offer(WinogradForm::lines,
           static_cast<double>(images) * cycles_of_products(points, patches, depth, cols) + least_gain * direct +
               setup_cycles,
