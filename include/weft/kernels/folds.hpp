@@ -57,6 +57,13 @@ struct QuickMaxFold : MaxFold {
   }
 };
 
+/// For values that are added up only to see whether one is NaN, which is quicker than testing each. Infinities of both
+/// signs look the same.
+template <class P>
+WEFT_INLINE bool may_have_met_nan(P sum) {
+  return simd::first_lane(simd::is_nan(sum)) < Index{P::size};
+}
+
 struct MinFold {
   template <class T>
   static constexpr T identity = std::floating_point<T> ? std::numeric_limits<T>::infinity()

@@ -34,7 +34,7 @@ WEFT_NOINLINE void pool(const Target& target, const Array& input, const Window& 
   const Array values = with_contiguous_rows<T>(scratch, input.permute(order));
   const Output<T> output = output_in_order<T>(scratch, target, order);
   if constexpr (has_squares) {
-    for (const SquareSweep<T>& sweep : {tile_sweep<T, Fold, 1>, tile_sweep<T, Fold, 2>}) {
+    for (const SquareSweep<T>& sweep : {tile_sweep<T, QuickMaxFold, 1>, tile_sweep<T, QuickMaxFold, 2>}) {
       if (!planes && sweep.suits(values, window)) return sweep.run(output, values, window, nullptr);
     }
     if (planes && halves) return halving_max_pool(output, values, window);

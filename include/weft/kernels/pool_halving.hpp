@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -25,9 +26,9 @@ inline bool suits_halving_pool(const Window& window) {
   return fits;
 }
 
-/// Lines `first` to `first + count` of one plane's result.
-template <class T>
-WEFT_NOINLINE void halve_lines(const T* plane, Index line_step, const Window& window, Index first, Index count,
+/// Lines `first` to `first + count` of one plane's result. False if they are wrong, since `Fold` passed over a NaN.
+template <class Fold, class T>
+WEFT_NOINLINE bool halve_lines(const T* plane, Index line_step, const Window& window, Index first, Index count,
                                const Finish<T> finish) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
@@ -36,17 +37,19 @@ WEFT_NOINLINE void halve_lines(const T* plane, Index line_step, const Window& wi
   const Index start = across.position(0, across.taps - 2);
   // The processor does not look far enough ahead along three short lines at once.
   constexpr std::uintptr_t ahead = 2048;
+  P checksum{};
   for (Index line = 0; line < count; ++line) {
     // A line that is missing is replaced by its neighbour, which changes no maximum.
     const Index top = down.position(first + line, 0), last = lesser(top + down.taps, down.input) - 1;
     const T* lines[3] = {plane + greater(top, 0) * line_step, plane + lesser(top + 1, last) * line_step,
                          plane + last * line_step};
     const auto fold_down = [&](Index x, auto lanes) WEFT_INLINE_LAMBDA {
-      const auto load = [&](const T* from) WEFT_INLINE_LAMBDA { return simd::load<T>(from + x, lanes); };
+      const auto load = [&](const T* from) WEFT_INLINE_LAMBDA { return simd::barrier(simd::load<T>(from + x, lanes)); };
       simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(lines[1] + x) + ahead);
       simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(lines[2] + x) + ahead);
-      return simd::keep_first(simd::maximum(simd::maximum(load(lines[0]), load(lines[1])), load(lines[2])), lanes,
-                              lowest);
+      const P upper = load(lines[0]), middle = load(lines[1]), lower = load(lines[2]);
+      if constexpr (std::same_as<Fold, QuickMaxFold>) checksum = checksum + (upper + middle + lower);
+      return simd::keep_first(Fold{}(Fold{}(upper, middle), lower), lanes, lowest);
     };
     const auto fold_rest = [&](Index x) WEFT_INLINE_LAMBDA {
       return x < across.input ? fold_down(x, lesser(n, across.input - x)) : lowest;
@@ -54,9 +57,9 @@ WEFT_NOINLINE void halve_lines(const T* plane, Index line_step, const Window& wi
     P last_taps = start > 0 ? simd::splat(fold_down(0, Index{1}).raw[0]) : lowest;
     const auto store = [&](Index out, P front, P back, auto lanes) WEFT_INLINE_LAMBDA {
       const P earlier = std::exchange(last_taps, simd::shuffle<n, simd::Every<1, 2>>(front, back));
-      P result[1][1] = {{simd::maximum(simd::shuffle<n, simd::Every<0, 2>>(front, back), last_taps)}};
+      P result[1][1] = {{Fold{}(simd::shuffle<n, simd::Every<0, 2>>(front, back), last_taps)}};
       if (across.taps == 3)
-        result[0][0] = simd::maximum(result[0][0], simd::shuffle<n, simd::Every<n - 1>>(earlier, last_taps));
+        result[0][0] = Fold{}(result[0][0], simd::shuffle<n, simd::Every<n - 1>>(earlier, last_taps));
       finish.store(line, out, result, lanes);
     };
     Index out = 0, x = start;
@@ -66,6 +69,7 @@ WEFT_NOINLINE void halve_lines(const T* plane, Index line_step, const Window& wi
     for (; out < across.output; out += n, x += 2 * n)
       store(out, fold_rest(x), fold_rest(x + n), lesser(n, across.output - out));
   }
+  return !may_have_met_nan(checksum);
 }
 
 /// `input` is [N, C, H, W], contiguous along W.
@@ -82,8 +86,13 @@ void halving_max_pool(const Output<T>& output, const Array& input, const Window&
     typename Output<T>::Writer writer(scratch, output, batch * cols);
     for (Index job = begin; job < end; ++job) {
       const Index plane = job / batches, first = job % batches * batch, count = lesser(batch, lines - first);
-      halve_lines(input.as<const T>() + offset_at(input, planes, 2, plane), input.strides()[2], window, first, count,
-                  writer.open({plane * lines + first, count, 0, cols}));
+      const T* values = input.as<const T>() + offset_at(input, planes, 2, plane);
+      const Finish<T> finish = writer.open({plane * lines + first, count, 0, cols});
+      // An addend may be the destination, so results with one can be written only once.
+      if (finish.addend_count > 0 ||
+          !halve_lines<QuickMaxFold>(values, input.strides()[2], window, first, count, finish)) {
+        halve_lines<MaxFold>(values, input.strides()[2], window, first, count, finish);
+      }
       writer.close();
     }
   });

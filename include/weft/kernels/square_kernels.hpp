@@ -54,12 +54,15 @@ inline constexpr Index tile_lines = 4;
 inline constexpr Index tile_columns = 5;
 
 /// For a 3×3 window, where memory sets the pace. It finishes a tile of two pixels by `tile_lines` for all channels
-/// before it starts the next, so that each line is read and written in order.
+/// before it starts the next, so that each line is read and written in order. A quick maximum starts over if it meets
+/// a NaN.
 template <class T, class Fold, Index Stride>
 void fold_in_tiles(const SquareJob<T>& job) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>, taps = 3, rows = (tile_lines - 1) * Stride + taps;
   constexpr bool weighted = std::same_as<Fold, WeightedFold>;
+  constexpr bool quick = std::same_as<Fold, QuickMaxFold>;
+  P checksum{};
   const bool clamped = -std::numeric_limits<T>::infinity() < job.low || std::numeric_limits<T>::infinity() > job.high;
   const T* inputs[rows];
   Index steps[rows];
@@ -97,6 +100,12 @@ void fold_in_tiles(const SquareJob<T>& job) {
         WEFT_UNROLL
         for (Index row = 0; row < rows; ++row) column[row] = simd::barrier(simd::load(inputs[row] + offset));
         offset += job.pixel_step;
+        if constexpr (quick) {
+          P sum = column[0];
+          WEFT_UNROLL
+          for (Index row = 1; row < rows; ++row) sum = sum + column[row];
+          checksum = checksum + sum;
+        }
         WEFT_UNROLL
         for (Index at = 0; at < 2 * tile_lines; ++at) {
           const Index line = at / 2, tap = x - at % 2 * Stride;
@@ -123,6 +132,9 @@ void fold_in_tiles(const SquareJob<T>& job) {
         simd::store(outs[at / 2] + (at % 2 == 0 ? first_out : second_out) + channel, totals[at % 2][at / 2]);
       }
     }
+  }
+  if constexpr (quick) {
+    if (may_have_met_nan(checksum)) fold_in_tiles<T, MaxFold, Stride>(job);
   }
 }
 
