@@ -1005,6 +1005,7 @@ WEFT_INLINE constexpr Index checked_index(Index index, Index extent, std::size_t
 #include <ostream>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace weft {
 namespace detail::inline WEFT_ISA {
@@ -1210,8 +1211,16 @@ struct Layout {
 inline namespace WEFT_ISA {
 
 inline std::string to_string(const Layout& layout) {
-  const std::string offset = layout.offset == 0 ? "" : ", off=" + std::to_string(layout.offset);
-  return "{shape=" + to_string(layout.shape) + ", strides=" + to_string(layout.strides) + offset + "}";
+  std::string text;
+  const auto add = [&](std::string_view label, const auto& value) {
+    detail::append_text(text, label);
+    detail::append(text, value);
+  };
+  add("{shape=", layout.shape);
+  add(", strides=", layout.strides);
+  if (layout.offset != 0) add(", off=", layout.offset);
+  detail::append_text(text, "}");
+  return text;
 }
 
 inline std::ostream& operator<<(std::ostream& out, const Dims& dims) { return out << to_string(dims); }
@@ -3328,45 +3337,38 @@ WEFT_INLINE void for_each_vector(Index length, Body body) {
   if (offset < length) body(offset, length - offset);
 }
 
-template <std::size_t N, std::size_t Step, std::size_t Part>
-struct StridedPart {
-  static constexpr std::size_t start = Part + 1 == Step ? (N - 1) * Step + 1 - N : Part * N;
-  static constexpr std::size_t of(std::size_t lane) {
-    if (lane * Step / N == Part) return N + lane * Step - start;
-    return Part == 1 && lane * Step < N ? lane * Step : lane;
-  }
-};
-
-/// Every `Step`th element, picked out of whole vectors. It reads the gaps, but nothing past the last element.
-template <std::size_t Step, class T, std::size_t N = lanes<T>, std::size_t Part = Step - 1>
-WEFT_INLINE Pack<T, N> load_strided(const T* from) {
-  static_assert(Step <= N);
-  if constexpr (Part == 0) {
-    return load<T, N>(from);
-  } else {
-    using Source = StridedPart<N, Step, Part>;
-    return shuffle<N, Source>(load_strided<Step, T, N, Part - 1>(from), load<T, N>(from + Source::start));
-  }
-}
-
-template <std::size_t N, std::size_t Ways, std::size_t Way, std::size_t Piece>
+/// The last piece starts `Early` elements before its place.
+template <std::size_t N, std::size_t Ways, std::size_t Way, std::size_t Piece, std::size_t Early>
 struct DeinterleavedPiece {
   static constexpr std::size_t of(std::size_t lane) {
     const std::size_t position = lane * Ways + Way;
-    if (position / N == Piece) return N + position % N;
+    if (position / N == Piece) return N + position % N + (Piece + 1 == Ways ? Early : 0);
     return Piece == 1 && position < N ? position : lane;
   }
 };
 
 /// Every `Ways`th element of the sequence `pieces`, from element `Way` on.
-template <std::size_t Way, class T, std::size_t N, std::size_t Ways, std::size_t Piece = Ways - 1>
+template <std::size_t Way, std::size_t Early = 0, class T, std::size_t N, std::size_t Ways,
+          std::size_t Piece = Ways - 1>
 WEFT_INLINE Pack<T, N> deinterleaved(const Pack<T, N> (&pieces)[Ways]) {
   if constexpr (Piece == 0) {
     return pieces[0];
   } else {
-    return shuffle<N, DeinterleavedPiece<N, Ways, Way, Piece>>(deinterleaved<Way, T, N, Ways, Piece - 1>(pieces),
-                                                               pieces[Piece]);
+    return shuffle<N, DeinterleavedPiece<N, Ways, Way, Piece, Early>>(
+        deinterleaved<Way, Early, T, N, Ways, Piece - 1>(pieces), pieces[Piece]);
   }
+}
+
+/// Every `Step`th element, picked out of whole vectors. It reads the gaps, and with `LastGap` that after the last one.
+template <std::size_t Step, bool LastGap, class T, std::size_t N = lanes<T>>
+WEFT_INLINE Pack<T, N> load_strided(const T* from) {
+  static_assert(Step <= N);
+  constexpr std::size_t early = LastGap ? 0 : Step - 1;
+  Pack<T, N> pieces[Step];
+  WEFT_UNROLL
+  for (std::size_t piece = 0; piece < Step; ++piece)
+    pieces[piece] = load<T, N>(from + piece * N - (piece + 1 == Step ? early : 0));
+  return deinterleaved<0, early>(pieces);
 }
 
 template <std::size_t N, std::size_t Ways, std::size_t Piece, std::size_t Way>
@@ -4148,15 +4150,18 @@ WEFT_INLINE void copy_interleaving(U* to, Grid<const U> from, Index rows) {
 template <Index Step, Index N, class U>
 WEFT_INLINE void copy_stepping(Grid<U> to, Grid<const U> from, Index rows, Index cols) {
   for (Index row = 0; row < rows; ++row) {
-    for_each_overlapping<N>(cols, [=](Index col) WEFT_INLINE_LAMBDA {
-      const U* source = from.data + row * from.row_step + col * Step;
-      U* target = to.data + row * to.row_step + col;
-      if constexpr (Step < 0) {
-        simd::store(target, simd::reverse(simd::load<U, N>(source - (N - 1))));
-      } else {
-        simd::store(target, simd::load_strided<Step, U, N>(source));
-      }
-    });
+    const U* source = from.data + row * from.row_step;
+    U* target = to.data + row * to.row_step;
+    if constexpr (Step < 0) {
+      for_each_overlapping<N>(cols, [=](Index col) WEFT_INLINE_LAMBDA {
+        simd::store(target + col, simd::reverse(simd::load<U, N>(source - col - (N - 1))));
+      });
+    } else {
+      // Only the last vector must keep clear of the gap after its last element.
+      for (Index col = 0; col + N < cols; col += N)
+        simd::store(target + col, simd::load_strided<Step, true, U, N>(source + col * Step));
+      simd::store(target + cols - N, simd::load_strided<Step, false, U, N>(source + (cols - N) * Step));
+    }
   }
 }
 
@@ -4374,6 +4379,12 @@ struct Box {
   Index planes, rows, cols;
 
   WEFT_INLINE Index count() const { return planes * rows * cols; }
+  /// A copy made in registers. g++ would load two numbers at once, and wait for the stores that have just written them.
+  WEFT_INLINE Box loaded() const {
+    Index first = planes, second = rows, third = cols;
+    asm("" : "+r"(first), "+r"(second), "+r"(third));
+    return {first, second, third};
+  }
   WEFT_INLINE friend bool operator==(const Box& a, const Box& b) {
     return a.planes == b.planes && a.rows == b.rows && a.cols == b.cols;
   }
@@ -4620,8 +4631,8 @@ WEFT_INLINE void pack_short_rows(std::byte* to, const Walk& from, Box sizes) {
 
 /// `copy` is the block copy for the walk's element size. The two sides must not overlap.
 WEFT_NOINLINE inline void pack(std::byte* to, const Walk& given, const Box& given_sizes, CopyBlock copy) {
-  Walk from = {given.data, given.size, {given.steps.planes, given.steps.rows, given.steps.cols}};
-  Box sizes = {given_sizes.planes, given_sizes.rows, given_sizes.cols};
+  Walk from = {given.data, given.size, given.steps.loaded()};
+  Box sizes = given_sizes.loaded();
   merge_axes(sizes, {&from, 1});
   const Box steps = from.steps;
   const bool transposed = steps.rows == 1 && !from.has_plain_rows() && sizes.rows >= 4 &&
@@ -4934,7 +4945,7 @@ struct BoxJob {
 };
 
 WEFT_NOINLINE inline void run_box(const Formula& formula, const Box& sizes, std::span<Walk> walks, Stream* streams) {
-  BoxJob{formula, {sizes.planes, sizes.rows, sizes.cols}, walks, streams}.run();
+  BoxJob{formula, sizes.loaded(), walks, streams}.run();
 }
 
 }  // namespace weft::detail::inline WEFT_ISA
@@ -5932,6 +5943,8 @@ WEFT_INLINE auto hold(X&& x) {
                       simd::load<Stored, N>(reinterpret_cast<const Stored*>(x.data()) + First));
         });
     return copy;
+  } else if constexpr (Keeps<X, Borrowed>) {  // the compiler then sees that there is no owner to count
+    return Slice<const T, extents.size(), StaticExtentsOf<X>>(Buffer(), x.data(), x.shape(), x.strides());
   } else if constexpr (requires { x.buffer(); }) {
     return Slice<const T, extents.size(), StaticExtentsOf<X>>(x.buffer(), x.data(), x.shape(), x.strides());
   } else if constexpr (is_traced<std::remove_cvref_t<X>>) {
@@ -6467,6 +6480,13 @@ struct QuickMaxFold : MaxFold {
   }
 };
 
+/// For values that are added up only to see whether one is NaN, which is quicker than testing each. Infinities of both
+/// signs look the same.
+template <class P>
+WEFT_INLINE bool may_have_met_nan(P sum) {
+  return simd::first_lane(simd::is_nan(sum)) < Index{P::size};
+}
+
 struct MinFold {
   template <class T>
   static constexpr T identity = std::floating_point<T> ? std::numeric_limits<T>::infinity()
@@ -6562,7 +6582,7 @@ class ReductionPlan {
     }
 
     /// Each level of the recursion uses one more set of states after `states`.
-    void fold(Index first, Index last, std::byte* states) {
+    WEFT_NOINLINE void fold(Index first, Index last, std::byte* states) {
       if (last - first == 1) return fold_block(first, states);
       const Index middle = first + (last - first) / 2;
       std::byte* later = states + plan_.states_bytes();
@@ -6943,7 +6963,7 @@ struct ValueReducer {
     auto* totals = reinterpret_cast<T*>(states);
     const auto* values = reinterpret_cast<const T*>(block.data);
     // A narrow block stays in L1 while each column of vectors is folded. A wide one is read as a few streams at a time.
-    const Index height = cols <= 4 * n || rows < 16 ? rows : 8;
+    const Index height = cols <= 4 * n || rows < 12 ? rows : 4;
     for (Index first = 0; first < rows; first += height) {
       const Index last = lesser(rows, first + height);
       simd::for_each_vector<n>(cols, [=](Index col, auto count) WEFT_INLINE_LAMBDA {
@@ -11494,12 +11514,13 @@ constexpr Index counted_taps(const WindowAxis& axis, Index out, bool with_paddin
 
 /// Whether vectors should run along the last spatial axis rather than along the `channels` results of each pixel.
 template <class T>
-bool prefers_planes(const Array& input, const Array& out, const Window& window, Index channels) {
+bool prefers_planes(const Array& input, const Array& out, const Window& window, Index channels,
+                    Index least_line = simd::lanes<T>) {
   constexpr Index n = simd::lanes<T>;
   const std::size_t last = window.channels_last ? window.rank : window.rank + 1;
   if (!window.padding_is_affordable()) return false;
-  if (2 * channels <= n) return window.last().output > 2 * channels;
-  return input.strides()[last] == 1 && out.strides()[last] == 1 && window.last().output >= n;
+  if (2 * channels <= n && window.last().output > 2 * channels) return true;
+  return input.strides()[last] == 1 && out.strides()[last] == 1 && window.last().output >= least_line;
 }
 
 /// A target whose columns are the last axis in `order`.
@@ -11634,12 +11655,15 @@ inline constexpr Index tile_lines = 4;
 inline constexpr Index tile_columns = 5;
 
 /// For a 3×3 window, where memory sets the pace. It finishes a tile of two pixels by `tile_lines` for all channels
-/// before it starts the next, so that each line is read and written in order.
+/// before it starts the next, so that each line is read and written in order. A quick maximum starts over if it meets
+/// a NaN.
 template <class T, class Fold, Index Stride>
 void fold_in_tiles(const SquareJob<T>& job) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>, taps = 3, rows = (tile_lines - 1) * Stride + taps;
   constexpr bool weighted = std::same_as<Fold, WeightedFold>;
+  constexpr bool quick = std::same_as<Fold, QuickMaxFold>;
+  P checksum{};
   const bool clamped = -std::numeric_limits<T>::infinity() < job.low || std::numeric_limits<T>::infinity() > job.high;
   const T* inputs[rows];
   Index steps[rows];
@@ -11677,6 +11701,12 @@ void fold_in_tiles(const SquareJob<T>& job) {
         WEFT_UNROLL
         for (Index row = 0; row < rows; ++row) column[row] = simd::barrier(simd::load(inputs[row] + offset));
         offset += job.pixel_step;
+        if constexpr (quick) {
+          P sum = column[0];
+          WEFT_UNROLL
+          for (Index row = 1; row < rows; ++row) sum = sum + column[row];
+          checksum = checksum + sum;
+        }
         WEFT_UNROLL
         for (Index at = 0; at < 2 * tile_lines; ++at) {
           const Index line = at / 2, tap = x - at % 2 * Stride;
@@ -11703,6 +11733,9 @@ void fold_in_tiles(const SquareJob<T>& job) {
         simd::store(outs[at / 2] + (at % 2 == 0 ? first_out : second_out) + channel, totals[at % 2][at / 2]);
       }
     }
+  }
+  if constexpr (quick) {
+    if (may_have_met_nan(checksum)) fold_in_tiles<T, MaxFold, Stride>(job);
   }
 }
 
@@ -11788,6 +11821,23 @@ void convolve_rolling(const SquareJob<T>& job) {
 #include <new>
 
 namespace weft::detail::inline WEFT_ISA {
+
+/// For filters that fill part of a vector: whether planes take fewer cycles for each pixel than the register tile does.
+/// `pixels` is [N, spatial..., C].
+template <class T>
+bool planes_beat_tiles(const Array& pixels, const Filters& filters, const Window& window) {
+  if (filters.groups > 1) return true;
+  // A tap is an unaligned load, and a line of under three vectors waits for each multiply-add.
+  constexpr double loading = 1.5 / simd::lanes<T>, latency = 4, copying = 2.0 / simd::lanes<T>, turning_results = 8;
+  const bool is_planar = pixels.strides().back() != 1 || !window.channels_last;
+  const double waiting = latency / static_cast<double>(window.last().output);
+  const auto depth = static_cast<double>(filters.channels * filters.taps);
+  const Index copies = (pixels.strides().back() == 1 ? 1 : 0) + (window.last().stride > 1 ? 1 : 0);
+  const auto copied =
+      static_cast<double>(copies * pixels.count() / pixels.shape()[0]) / static_cast<double>(window.outputs());
+  return static_cast<double>(filters.filters) * depth * (waiting > loading ? waiting : loading) + copied * copying <
+         depth / 2 + (is_planar ? turning_results : 0);
+}
 
 /// Convolution with vectors along the last spatial axis, for groups with too few filters to fill them.
 /// A strip of the input is copied into one slab for each phase of that axis's stride, so every tap is a plain load.
@@ -13641,6 +13691,9 @@ inline WinogradForm winograd_form(const Filters& filters, const Window& window, 
         bands * phases.products() * ceil_div(line, n) + patches * points * round_up(cols, panel_cols<float>) / n;
     // A small gain is not worth the larger weights and rounding errors.
     constexpr double least_gain = 0.1, setup_cycles = 2000;
+    // Each thread holds a band of the input and its transform, which in a volume are whole planes.
+    constexpr Index most_band_bytes = 32 << 20;
+    if (phases.products() * line * Index{sizeof(float)} > most_band_bytes) return best;
     offer(WinogradForm::lines,
           static_cast<double>(images) * cycles_of_products(points, patches, depth, cols) + least_gain * direct +
               setup_cycles,
@@ -13656,17 +13709,28 @@ inline WinogradForm winograd_form(const Filters& filters, const Window& window, 
 
 namespace weft::detail::inline WEFT_ISA {
 
+/// False if planes suit it better.
 template <class T>
-void conv_depthwise(const Output<T>& output, const Array& input, const Filters& filters, const Window& window) {
+bool conv_depthwise(const Target& target, const Array& input, const Filters& filters, const T* biases,
+                    const Window& window) {
+  const SquareSweep<T>* sweep = nullptr;
+  const Array given = input.permute(window.to_channels_last());
+  if constexpr (std::same_as<T, float>) {
+    if (given.strides().back() == 1) sweep = depthwise_sweep_for<T>(given, window);
+  }
+  if (sweep == nullptr && prefers_planes<T>(input, target.out, window, filters.groups)) return false;
   Scratch scratch;
-  const Array pixels = with_contiguous_rows<T>(scratch, input);
+  const Array pixels = with_contiguous_rows<T>(scratch, given);
+  const Output<T> output = output_in_order<T>(scratch, target, window.to_channels_last(), biases);
   const Index count = filters.taps * padded_cols<T>(filters.groups);
   const T* weights = packed_form<T>(scratch, filters.weights, "depthwise", 0, count,
                                     [&](T* form) { filters.pack_panel_by_taps(form, 0, filters.groups); });
   if constexpr (std::same_as<T, float>) {
-    if (const auto* sweep = depthwise_sweep_for<T>(pixels, window)) return sweep->run(output, pixels, window, weights);
+    if (pixels.data != given.data) sweep = depthwise_sweep_for<T>(pixels, window);
+    if (sweep != nullptr) sweep->run(output, pixels, window, weights);
   }
-  ChannelSweep<T, WeightedFold>{pixels, window, weights}.run(output);
+  if (sweep == nullptr) ChannelSweep<T, WeightedFold>{pixels, window, weights}.run(output);
+  return true;
 }
 
 template <std::same_as<float> T>
@@ -13684,6 +13748,7 @@ void conv_winograd(WinogradForm form, const Output<T>& output, const Array& inpu
 template <class T>
 struct SpecialConvs {
   void (*winograd)(WinogradForm, const Output<T>&, const Array&, const Filters&, const Window&) = nullptr;
+  bool (*depthwise)(const Target&, const Array&, const Filters&, const T*, const Window&) = nullptr;
 
   bool operator==(const SpecialConvs&) const = default;
 };
@@ -13692,6 +13757,7 @@ struct SpecialConvs {
 template <class T, bool MayBeConstant>
 WEFT_INLINE SpecialConvs<T> special_convs(Index groups, bool allow_winograd) {
   SpecialConvs<T> kernels;
+  if (groups > 1) kernels.depthwise = conv_depthwise<T>;
   if constexpr (MayBeConstant && std::same_as<T, float>) {
     if (groups == 1 && allow_winograd) kernels.winograd = conv_winograd<T>;
   }
@@ -13717,21 +13783,18 @@ WEFT_NOINLINE void conv_among(SpecialConvs<T> special, const Target& target, con
     return deliver(target, result);
   }
 
-  const bool depthwise = filters.filters == 1 && filters.channels == 1;
-  const Index along_channels = depthwise ? groups : filters.filters;
+  const bool depthwise = groups > 1 && filters.filters == 1 && filters.channels == 1;
+  if (depthwise && special.depthwise(target, input, filters, biases, window)) return;
   const Array pixels = input.permute(window.to_channels_last());
-  bool may_take_planes = depthwise || 2 * along_channels <= simd::lanes<T>;
-  if constexpr (std::same_as<T, float>) {
-    if (depthwise && pixels.strides().back() == 1) may_take_planes = depthwise_sweep_for<T>(pixels, window) == nullptr;
-  }
-  if (may_take_planes && prefers_planes<T>(input, target.out, window, along_channels)) {
+  if (depthwise ||
+      (2 * filters.filters <= simd::lanes<T> && prefers_planes<T>(input, target.out, window, filters.filters) &&
+       planes_beat_tiles<T>(pixels, filters, window))) {
     const Dims order = window.to_channels_first();
     return PlaneConv<T>(scratch, input.permute(order), filters, biases, window)
         .run(output_in_order<T>(scratch, target, order));
   }
 
   const Output<T> output = output_in_order<T>(scratch, target, window.to_channels_last(), biases);
-  if (depthwise) return conv_depthwise(output, pixels, filters, window);
   if (form != WinogradForm::none) return special.winograd(form, output, pixels, filters, window);
   conv_direct(output, pixels, filters, window);
 }
@@ -15044,9 +15107,8 @@ struct PositionReducer {
       simd::Pack<Row> best_row{};
       for (Index row = 1; row < rows; ++row) {
         const P value = simd::load<T>(values.at(row, col), count);
-        const auto better = replaces(value, best);
-        best = simd::select(better, value, best);
-        best_row = simd::select(better, simd::splat(static_cast<Row>(row)), best_row);
+        best_row = simd::select(replaces(value, best), simd::splat(static_cast<Row>(row)), best_row);
+        best = Fold{}(best, value);  // which need not wait for the comparisons
       }
       simd::store(states.values + col, best, count);
       constexpr Index wide = simd::lanes<Index>;
@@ -17249,18 +17311,22 @@ WEFT_INLINE void gemv_by_panels(const Finish<T>& finish, const T* x, Index depth
 // ---- weft/kernels/narrow_matmul.hpp
 #include <concepts>
 #include <cstddef>
+#include <utility>
 
-// Products with so few columns that a tile would leave most lanes idle. Here vectors run along the depth instead, and
-// the lanes of each sum are added up at the end.
+// Products with so few columns that a tile would leave most lanes idle, or so few rows that they would not pay for
+// packing a transposed matrix. Here vectors run along the depth instead, and the lanes of each sum are added up at the
+// end.
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// Below four vectors of depth, adding up the lanes costs more than it saves. A few rows do not pay for the copy of the
-/// columns.
+/// Below four vectors of depth, adding up the lanes costs more than it saves. So it does below eight if the columns
+/// would fill a tile. A few rows do not pay for a copy of the columns.
 template <class T>
-constexpr bool suits_narrow_product(Index rows, Index depth, Index cols) {
+constexpr bool suits_narrow_product(Index rows, Grid<const T> right, Index depth, Index cols) {
   constexpr Index n = simd::lanes<T>;
-  return std::floating_point<T> && 2 * cols <= n && rows >= 12 && depth >= 4 * n && depth <= gemv_run * n;
+  const bool has_contiguous_columns = right.row_step == 1 && right.col_step != 1;
+  return std::floating_point<T> && depth >= 4 * n && depth <= gemv_run * n &&
+         (2 * cols <= n ? rows >= 12 || has_contiguous_columns : has_contiguous_columns && rows <= n && depth >= 8 * n);
 }
 
 template <std::floating_point T>
@@ -17271,22 +17337,27 @@ class NarrowProduct {
                                 const Array& b) {
     const Dims batch = outer.part(0, outer.size() - 1);
     const Index depth = b.shape().back(1), cols = b.shape().back(), step = padded_cols<T>(depth);
-    const Index strips = ceil_div(rows, strip_rows);
+    const Index strips = ceil_div(rows, strip_rows), blocks = ceil_div(cols, block_cols);
     const double cycles = product_cycles<T>(outer.product(), depth, round_up(cols, group_cols));
-    parallel_for(outer.product() / rows * strips, cycles, [&](Index begin, Index end) {
+    parallel_for(outer.product() / rows * strips * blocks, cycles, [&](Index begin, Index end) {
       Scratch scratch;
-      T* columns = scratch.take<T>(cols * step);
-      typename Output<T>::Writer writer(scratch, output, strip_rows * cols);
+      T* copied = b.strides().back(1) == 1 ? nullptr : scratch.take<T>(cols * step);
+      typename Output<T>::Writer writer(scratch, output, strip_rows * block_cols);
       const T* left[strip_rows];
-      alignas(cache_line) T sums[(strip_rows + 1) * n / 2] = {};
+      alignas(cache_line) T sums[strip_rows * block_cols];
+      Grid<const T> columns{};
       for (Index job = begin; job < end; ++job) {
-        const Index entry = job / strips, row = job % strips * strip_rows, height = lesser(strip_rows, rows - row);
-        if (job == begin || row == 0) {
-          copy_block<T>({columns, step, 1}, matrix_at<T>(b, batch, entry).transposed(), cols, depth);
+        Index entry = job;
+        const Index col = take_digit(entry, blocks) * block_cols, row = take_digit(entry, strips) * strip_rows;
+        const Index height = lesser(strip_rows, rows - row), width = lesser(block_cols, cols - col);
+        if (job == begin || row + col == 0) {
+          columns = matrix_at<T>(b, batch, entry).transposed();
+          if (copied != nullptr)
+            copy_block<T>({copied, step, 1}, std::exchange(columns, {copied, step, 1}), cols, depth);
         }
-        point_at_rows(left, a, outer, entry * rows + row, height);
-        multiply_strip(sums, left, height, {columns, step, 1}, cols, depth);
-        writer.open({entry * rows + row, height, 0, cols}).store_block(0, 0, sums, n / 2, height, cols);
+        if (job == begin || col == 0) point_at_rows(left, a, outer, entry * rows + row, height);
+        multiply_strip(sums, left, height, columns.from(col, 0), width, depth);
+        writer.open({entry * rows + row, height, col, width}).store_block(0, 0, sums, block_cols, height, width);
         writer.close();
       }
     });
@@ -17298,13 +17369,14 @@ class NarrowProduct {
   /// A group of sums folds into one vector. It is about square, so that each load serves several products.
   static constexpr Index group_cols = lesser(4, n / 2);
   static constexpr Index group_rows = n / group_cols;
-  static constexpr Index strip_rows = 64;
+  static constexpr Index strip_rows = 64, block_cols = n;
 
-  /// The rows of `sums` are half a vector apart. A group past the edge repeats the last row or column.
-  static void multiply_strip(T* sums, const T* const* left, Index rows, Grid<const T> columns, Index cols,
-                             Index depth) {
-    for (Index row = 0; row < rows; row += group_rows) {
-      for (Index col = 0; col < cols; col += group_cols) {
+  /// The rows of `sums` are a vector apart. A group past the edge repeats the last row or column.
+  WEFT_INLINE static void multiply_strip(T* sums, const T* const* left, Index rows, Grid<const T> columns, Index cols,
+                                         Index depth) {
+    for (Index row = 0; row < rows; ++row) simd::store(sums + row * block_cols, P{});
+    for (Index col = 0; col < cols; col += group_cols) {
+      for (Index row = 0; row < rows; row += group_rows) {
         P group[n] = {};
         simd::for_each_vector<n>(depth, [&](Index k, auto count) WEFT_INLINE_LAMBDA {
           P right[group_cols];
@@ -17325,7 +17397,7 @@ class NarrowProduct {
         simd::store(totals, sum_each(group));
         WEFT_UNROLL
         for (Index r = 0; r < group_rows; ++r) {
-          __builtin_memcpy(sums + (row + r) * (n / 2) + col, totals + r * group_cols, group_cols * sizeof(T));
+          __builtin_memcpy(sums + (row + r) * block_cols + col, totals + r * group_cols, group_cols * sizeof(T));
         }
       }
     }
@@ -17371,7 +17443,7 @@ WEFT_INLINE bool needs_no_blocks(Index rows, Grid<const T> right, Index depth, I
   const bool fits = right.col_step == 1 ? stays_in_l1(right, depth, cols) : rows > 1 && fits_l1<T>(depth, cols);
   return fits && cols > 1 && rows <= row_limit && depth <= depth_limit<T> &&
          product_cycles<T>(rows, cols, depth) < 2 * cycles_worth_a_thread &&
-         !suits_narrow_product<T>(rows, depth, cols);
+         !suits_narrow_product<T>(rows, right, depth, cols);
 }
 
 /// The rows of `left` are contiguous. `whole`, if not null, is the array that `right` is all of.
@@ -17470,7 +17542,13 @@ void multiply_vectors(const Output<T>& output, const Dims& batch, const Array& v
   const Index cols = matrices.shape().back();
   const bool by_columns = matrices.strides().back(1) == 1 && (matrices.strides().back() != 1 || cols == 1);
   const bool is_one_matrix = matrices.count() == depth * cols;
-  const T* packed = is_one_matrix && suits_gemv_by_panels<T>(depth, cols) ? cached_panels<T>(matrices) : nullptr;
+  const bool by_panels = is_one_matrix && matrices.cache != nullptr && suits_gemv_by_panels<T>(depth, cols);
+  const T* packed = by_panels ? cached_panels<T>(matrices) : nullptr;
+  if (by_panels && packed == nullptr) {  // the cache is full, which must not change the order of the additions
+    T* form = scratch.take<T>(depth * padded_cols<T>(cols));
+    pack_panels(form, matrix_at<T>(matrices, {}, 0), depth, cols);
+    packed = form;
+  }
   const Array b = by_columns || packed != nullptr ? matrices : with_contiguous_rows<T>(scratch, matrices);
   const Index entries = batch.product();
 
@@ -17517,7 +17595,10 @@ void multiply_matrices(const Output<T>& output, const Dims& batch, const Array& 
   const Index entries = right_count == 1 ? 1 : batch.product();
   const Index rows = right_count == 1 ? outer.product() : outer.back();
   if constexpr (std::floating_point<T>) {
-    if (suits_narrow_product<T>(rows, depth, cols)) return NarrowProduct<T>::run(output, outer, rows, a, b);
+    // A wide constant is packed once.
+    if (suits_narrow_product<T>(rows, matrix_at<T>(b, batch, 0), depth, cols) &&
+        (b.cache == nullptr || 2 * cols <= simd::lanes<T>))
+      return NarrowProduct<T>::run(output, outer, rows, a, b);
   }
   if ((entries > 1 || rows == 1) && needs_no_blocks(rows, matrix_at<T>(b, batch, 0), depth, cols)) {
     return multiply_small_batch(output, batch, a, b);
@@ -19176,6 +19257,7 @@ auto pad(X&& x, const Extent (&pads)[Count], const PadOptions& options = {}) {
 }  // namespace weft
 
 // ---- weft/kernels/pool_halving.hpp
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -19195,9 +19277,9 @@ inline bool suits_halving_pool(const Window& window) {
   return fits;
 }
 
-/// Lines `first` to `first + count` of one plane's result.
-template <class T>
-WEFT_NOINLINE void halve_lines(const T* plane, Index line_step, const Window& window, Index first, Index count,
+/// Lines `first` to `first + count` of one plane's result. False if they are wrong, since `Fold` passed over a NaN.
+template <class Fold, class T>
+WEFT_NOINLINE bool halve_lines(const T* plane, Index line_step, const Window& window, Index first, Index count,
                                const Finish<T> finish) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
@@ -19206,17 +19288,19 @@ WEFT_NOINLINE void halve_lines(const T* plane, Index line_step, const Window& wi
   const Index start = across.position(0, across.taps - 2);
   // The processor does not look far enough ahead along three short lines at once.
   constexpr std::uintptr_t ahead = 2048;
+  P checksum{};
   for (Index line = 0; line < count; ++line) {
     // A line that is missing is replaced by its neighbour, which changes no maximum.
     const Index top = down.position(first + line, 0), last = lesser(top + down.taps, down.input) - 1;
     const T* lines[3] = {plane + greater(top, 0) * line_step, plane + lesser(top + 1, last) * line_step,
                          plane + last * line_step};
     const auto fold_down = [&](Index x, auto lanes) WEFT_INLINE_LAMBDA {
-      const auto load = [&](const T* from) WEFT_INLINE_LAMBDA { return simd::load<T>(from + x, lanes); };
+      const auto load = [&](const T* from) WEFT_INLINE_LAMBDA { return simd::barrier(simd::load<T>(from + x, lanes)); };
       simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(lines[1] + x) + ahead);
       simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(lines[2] + x) + ahead);
-      return simd::keep_first(simd::maximum(simd::maximum(load(lines[0]), load(lines[1])), load(lines[2])), lanes,
-                              lowest);
+      const P upper = load(lines[0]), middle = load(lines[1]), lower = load(lines[2]);
+      if constexpr (std::same_as<Fold, QuickMaxFold>) checksum = checksum + (upper + middle + lower);
+      return simd::keep_first(Fold{}(Fold{}(upper, middle), lower), lanes, lowest);
     };
     const auto fold_rest = [&](Index x) WEFT_INLINE_LAMBDA {
       return x < across.input ? fold_down(x, lesser(n, across.input - x)) : lowest;
@@ -19224,9 +19308,9 @@ WEFT_NOINLINE void halve_lines(const T* plane, Index line_step, const Window& wi
     P last_taps = start > 0 ? simd::splat(fold_down(0, Index{1}).raw[0]) : lowest;
     const auto store = [&](Index out, P front, P back, auto lanes) WEFT_INLINE_LAMBDA {
       const P earlier = std::exchange(last_taps, simd::shuffle<n, simd::Every<1, 2>>(front, back));
-      P result[1][1] = {{simd::maximum(simd::shuffle<n, simd::Every<0, 2>>(front, back), last_taps)}};
+      P result[1][1] = {{Fold{}(simd::shuffle<n, simd::Every<0, 2>>(front, back), last_taps)}};
       if (across.taps == 3)
-        result[0][0] = simd::maximum(result[0][0], simd::shuffle<n, simd::Every<n - 1>>(earlier, last_taps));
+        result[0][0] = Fold{}(result[0][0], simd::shuffle<n, simd::Every<n - 1>>(earlier, last_taps));
       finish.store(line, out, result, lanes);
     };
     Index out = 0, x = start;
@@ -19236,6 +19320,7 @@ WEFT_NOINLINE void halve_lines(const T* plane, Index line_step, const Window& wi
     for (; out < across.output; out += n, x += 2 * n)
       store(out, fold_rest(x), fold_rest(x + n), lesser(n, across.output - out));
   }
+  return !may_have_met_nan(checksum);
 }
 
 /// `input` is [N, C, H, W], contiguous along W.
@@ -19252,8 +19337,13 @@ void halving_max_pool(const Output<T>& output, const Array& input, const Window&
     typename Output<T>::Writer writer(scratch, output, batch * cols);
     for (Index job = begin; job < end; ++job) {
       const Index plane = job / batches, first = job % batches * batch, count = lesser(batch, lines - first);
-      halve_lines(input.as<const T>() + offset_at(input, planes, 2, plane), input.strides()[2], window, first, count,
-                  writer.open({plane * lines + first, count, 0, cols}));
+      const T* values = input.as<const T>() + offset_at(input, planes, 2, plane);
+      const Finish<T> finish = writer.open({plane * lines + first, count, 0, cols});
+      // An addend may be the destination, so results with one can be written only once.
+      if (finish.addend_count > 0 ||
+          !halve_lines<QuickMaxFold>(values, input.strides()[2], window, first, count, finish)) {
+        halve_lines<MaxFold>(values, input.strides()[2], window, first, count, finish);
+      }
       writer.close();
     }
   });
@@ -19417,15 +19507,20 @@ WEFT_NOINLINE void pool(const Target& target, const Array& input, const Window& 
   const bool fills_vectors = channels > 1 && input.strides()[window.channel_axis()] == 1 &&
                              target.out.strides()[window.channel_axis()] == 1 &&
                              (4 * channels > simd::lanes<T> || window.last().stride == 1);
-  const bool planes = has_planes && !fills_vectors && prefers_planes<T>(input, target.out, window, channels);
+  constexpr bool has_squares = std::same_as<T, float> && std::same_as<Fold, MaxFold>;
+  const bool halves = has_squares && suits_halving_pool(window);
+  // Against a few channels, that kernel is the quicker even with most of its lanes idle.
+  const Index least_line = simd::lanes<T> / (halves && channels < simd::lanes<T> ? 4 : 1);
+  const bool planes =
+      has_planes && !fills_vectors && prefers_planes<T>(input, target.out, window, channels, least_line);
   const Dims order = planes ? window.to_channels_first() : window.to_channels_last();
   const Array values = with_contiguous_rows<T>(scratch, input.permute(order));
   const Output<T> output = output_in_order<T>(scratch, target, order);
-  if constexpr (std::same_as<T, float> && std::same_as<Fold, MaxFold>) {
-    for (const SquareSweep<T>& sweep : {tile_sweep<T, Fold, 1>, tile_sweep<T, Fold, 2>}) {
+  if constexpr (has_squares) {
+    for (const SquareSweep<T>& sweep : {tile_sweep<T, QuickMaxFold, 1>, tile_sweep<T, QuickMaxFold, 2>}) {
       if (!planes && sweep.suits(values, window)) return sweep.run(output, values, window, nullptr);
     }
-    if (planes && suits_halving_pool(window)) return halving_max_pool(output, values, window);
+    if (planes && halves) return halving_max_pool(output, values, window);
   }
   if constexpr (has_planes) {
     if (planes) return PlanePool<T, Fold>(scratch, values, window, count_padding).run(output);

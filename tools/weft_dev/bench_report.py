@@ -1,5 +1,6 @@
 """One run's results as Markdown, in the sections that docs/performance.md has markers for."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -13,6 +14,12 @@ MEAN_TARGETS = {"Eigen": 2.0, "xtensor": 4.0, "PyTorch": 2.0}
 # The models in a program with no -march flag that links weft::compiled: as expressions, and traced.
 MODEL_FORMS = ["weft compiled", "weft graph"]
 RANDOM_FORMS = {"weft": "expressions", "weft graph": "graphs"}
+RANDOM_SPANS = [
+    ("under 10 ns", 0, 0.01),
+    ("10 to 100 ns", 0.01, 0.1),
+    ("longer", 0.1, math.inf),
+    ("any time", 0, math.inf),
+]
 RANDOM_MEAN_TARGET, RANDOM_LEAST_TARGET = 1.3, 0.9
 RANDOM_ROWS_SHOWN = 10
 
@@ -209,13 +216,16 @@ def _random(rows: Sequence[Row], shown: int | None) -> str:
         ]
         for row in sorted(rows, key=worst)[:shown]
     ]
-    notes = [
-        f"As {words}, {sum(ratio < least for ratio in found)} of {len(found)} are under {least}."
-        for form, words in RANDOM_FORMS.items()
-        if (found := [ratio for row in rows if (ratio := row.ratio(row.peers, of=form))])
-    ]
+    summary = []
+    for label, low, high in RANDOM_SPANS:
+        among = [row for row in rows if low <= (row.fastest(row.peers) or -1) < high]
+        found = [[ratio for row in among if (ratio := row.ratio(row.peers, of=form))] for form in RANDOM_FORMS]
+        if all(found):
+            cells = [[ratio_text(geometric_mean(each)), str(sum(ratio < least for ratio in each))] for each in found]
+            summary.append([label, str(len(among)), *cells[0], *cells[1]])
+    spans = ["The fastest peer takes", "Cases", "Mean", f"Under {least}", "Graph's mean", f"Graphs under {least}"]
     header = ["Case, in µs", *libraries, "Ratio", "Graph's ratio", "Short"]
-    return paragraphs(table(header, body), bullets(notes))
+    return paragraphs(table(spans, summary), table(header, body))
 
 
 def _memory(rows: Sequence[Row]) -> list[Cost]:

@@ -81,6 +81,8 @@ WEFT_INLINE auto hold(X&& x) {
                       simd::load<Stored, N>(reinterpret_cast<const Stored*>(x.data()) + First));
         });
     return copy;
+  } else if constexpr (Keeps<X, Borrowed>) {  // the compiler then sees that there is no owner to count
+    return Slice<const T, extents.size(), StaticExtentsOf<X>>(Buffer(), x.data(), x.shape(), x.strides());
   } else if constexpr (requires { x.buffer(); }) {
     return Slice<const T, extents.size(), StaticExtentsOf<X>>(x.buffer(), x.data(), x.shape(), x.strides());
   } else if constexpr (is_traced<std::remove_cvref_t<X>>) {
