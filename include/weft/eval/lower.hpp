@@ -219,7 +219,7 @@ struct Lowering {
       if constexpr (Op::folds_values && !std::same_as<Term, InputTerm<Input>> && !has_seam<Term>) {
         if (source.formula.state == &lasting) {
           source.fold_each_row = FusedLoop<Input, Term>::template fold_each_row<typename Op::Fold>;
-          if constexpr (FusedLoop<Input, Term>::is_light && rank_v < decltype(operand) >> 1) {
+          if constexpr (FusedLoop<Input, Term>::is_light && 1 < rank_v<decltype(operand)>) {
             source.fold_each_column = FusedLoop<Input, Term>::template fold_each_column<typename Op::Fold>;
           }
         }

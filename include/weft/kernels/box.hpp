@@ -16,9 +16,9 @@ struct Box {
   WEFT_INLINE Index count() const { return planes * rows * cols; }
   /// A copy made in registers. g++ would load two numbers at once, and wait for the stores that have just written them.
   WEFT_INLINE Box loaded() const {
-    Index first = planes, second = rows, third = cols;
-    asm("" : "+r"(first), "+r"(second), "+r"(third));
-    return {first, second, third};
+    Index first = planes, second = rows;
+    asm("" : "+r"(first), "+r"(second));
+    return {first, second, cols};
   }
   WEFT_INLINE friend bool operator==(const Box& a, const Box& b) {
     return a.planes == b.planes && a.rows == b.rows && a.cols == b.cols;

@@ -30,7 +30,7 @@ struct LogSumExpReducer {
         peaks[row] = finite(simd::splat(fold_row<QuickMaxFold>(values + row * block.row_step, cols))).raw[0];
       }
       for (Index row = first; row < end; ++row) {
-        peaks[rows + row] = sum_of_powers(nullptr, values + row * block.row_step, cols, peaks[row]);
+        peaks[rows + row] = sum_of_powers<false>(nullptr, values + row * block.row_step, cols, peaks[row]);
       }
     }
   }

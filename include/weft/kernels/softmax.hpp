@@ -40,8 +40,8 @@ void softmax_short_rows(T* out, const T* in, Index rows, Index length) {
 }
 
 /// The sum of `exp(x - peak)` over a dense row. It stores the terms too, unless `powers` is nullptr. Meanwhile it
-/// prefetches what lies `ahead` bytes on.
-template <class T, class Powers>
+/// prefetches what lies `ahead` bytes on. Unless the peak `IsGreatest`, x may exceed it.
+template <bool IsGreatest = true, class T, class Powers>
 WEFT_INLINE T sum_of_powers(Powers powers, const T* row, Index length, T peak, std::uintptr_t ahead = 0) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
@@ -52,7 +52,7 @@ WEFT_INLINE T sum_of_powers(Powers powers, const T* row, Index length, T peak, s
     simd::for_each_vector<n>(lesser(softmax_run * n, length - start), [&](Index at, auto count) WEFT_INLINE_LAMBDA {
       simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(row + start + at) + ahead);
       const P power =
-          simd::exp_below_peak(simd::keep_first(simd::load<T>(row + start + at, count) - peaks, count, P{}));
+          simd::exp<IsGreatest>(simd::keep_first(simd::load<T>(row + start + at, count) - peaks, count, P{}));
       if constexpr (!std::is_null_pointer_v<Powers>) simd::store(powers + start + at, power, count);
       sum = sum + simd::keep_first(power, count, P{});
     });

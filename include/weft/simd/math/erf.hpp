@@ -27,7 +27,7 @@ template <FloatPack P>
 WEFT_INLINE P erf(P x) {
   using Fit = Fits<typename P::Value>;
   const P size = abs(x);
-  if constexpr (pickable < P >> 0) {
+  if constexpr (pickable<P> != 0) {
     return flip_sign(evaluate_pieces(size, PieceFits<pickable<P>>::erf), x);
   } else {
     const P one = like<P>(1);
@@ -50,7 +50,7 @@ WEFT_INLINE P erfc(P x) {
 /// The chance that a standard normal variable is under x, with a small absolute error.
 template <FloatPack P>
 WEFT_INLINE P normal_cdf(P x) {
-  if constexpr (pickable < P >> 0) {
+  if constexpr (pickable<P> != 0) {
     const P tail = evaluate_pieces(abs(x), PieceFits<pickable<P>>::normal_tail);
     return select(x < P{}, tail, like<P>(1) - tail);
   } else if constexpr (is_single<P>) {
