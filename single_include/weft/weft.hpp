@@ -4381,9 +4381,9 @@ struct Box {
   WEFT_INLINE Index count() const { return planes * rows * cols; }
   /// A copy made in registers. g++ would load two numbers at once, and wait for the stores that have just written them.
   WEFT_INLINE Box loaded() const {
-    Index first = planes, second = rows, third = cols;
-    asm("" : "+r"(first), "+r"(second), "+r"(third));
-    return {first, second, third};
+    Index first = planes, second = rows;
+    asm("" : "+r"(first), "+r"(second));
+    return {first, second, cols};
   }
   WEFT_INLINE friend bool operator==(const Box& a, const Box& b) {
     return a.planes == b.planes && a.rows == b.rows && a.cols == b.cols;
@@ -8477,7 +8477,7 @@ template <FloatPack P>
 WEFT_INLINE P erf(P x) {
   using Fit = Fits<typename P::Value>;
   const P size = abs(x);
-  if constexpr (pickable < P >> 0) {
+  if constexpr (pickable<P> != 0) {
     return flip_sign(evaluate_pieces(size, PieceFits<pickable<P>>::erf), x);
   } else {
     const P one = like<P>(1);
@@ -8500,7 +8500,7 @@ WEFT_INLINE P erfc(P x) {
 /// The chance that a standard normal variable is under x, with a small absolute error.
 template <FloatPack P>
 WEFT_INLINE P normal_cdf(P x) {
-  if constexpr (pickable < P >> 0) {
+  if constexpr (pickable<P> != 0) {
     const P tail = evaluate_pieces(abs(x), PieceFits<pickable<P>>::normal_tail);
     return select(x < P{}, tail, like<P>(1) - tail);
   } else if constexpr (is_single<P>) {
@@ -10588,6 +10588,13 @@ struct Terms {
   }
 };
 
+/// Asks for the size of the partial sums, which rounding errors follow. It needs a job of floats that prefetches.
+struct SumWatch {
+  simd::Pack<float>* energies = nullptr;  ///< for each row. The squares of its sums are added, times `weight`.
+  float weight = 0;
+  Index most_steps = 0;  ///< between two looks
+};
+
 template <class T>
 struct TileJob {
   /// A left row is `segment_count` runs of `segment_length` elements, at `shift + segments[i]` from its pointer.
@@ -10611,6 +10618,8 @@ struct TileJob {
 
   /// From each panel to the next, and from what is fetched for one to that for the next.
   Index panel_pitch = 0;
+
+  const SumWatch* watch = nullptr;
 };
 
 /// The job for left rows that are one run each, with nothing to fetch or to add.
@@ -10706,6 +10715,7 @@ class TileWalk {
     const Right* panel = job_.panel + panel_offset_;
     fetching_ = prefetch_ + static_cast<std::uintptr_t>(panel_offset_) * sizeof(Right);
     segment_ = 0;
+    unwatched_ = 0;
     do {
       Index k = job_.shift + job_.segments[segment_];
       segment_end_ = k + job_.segment_length;
@@ -10714,6 +10724,9 @@ class TileWalk {
         if (job_.prefetch_step != 0) {
           if (end - k >= 2 * stretch * per_step) end = k + stretch * per_step;
           fetch((end - k) / per_step);
+          if constexpr (std::same_as<T, float>) {
+            if (job_.watch != nullptr) watch(sums, end - k);
+          }
         }
         const Index panel_step = job_.panel_step;
         do {
@@ -10736,6 +10749,22 @@ class TileWalk {
         reload_state();
       } while (k != segment_end_);
     } while (++segment_ != job_.segment_count);
+  }
+
+  /// Before `steps` more.
+  template <std::size_t Rows, std::size_t Vectors>
+  WEFT_INLINE void watch(const simd::Pack<float> (&sums)[Rows][Vectors], Index steps) {
+    if ((unwatched_ += steps) <= job_.watch->most_steps) return;
+    unwatched_ = steps;
+    simd::Pack<float>* energies = job_.watch->energies + row_;
+    const auto weight = simd::splat(job_.watch->weight);
+    WEFT_UNROLL
+    for (std::size_t r = 0; r < Rows; ++r) {
+      auto energy = sums[r][0] * sums[r][0];
+      WEFT_UNROLL
+      for (std::size_t v = 1; v < Vectors; ++v) energy = simd::mul_add(sums[r][v], sums[r][v], energy);
+      energies[r] = simd::mul_add(energy, weight, energies[r]);
+    }
   }
 
   WEFT_INLINE void fetch(Index steps) {
@@ -10765,7 +10794,7 @@ class TileWalk {
   Index row_ = 0, end_row_ = 0;
   Index col_ = 0, cols_ = 0, last_lanes_ = 0;
   Index panel_offset_ = 0;
-  Index segment_ = 0, segment_end_ = 0;
+  Index segment_ = 0, segment_end_ = 0, unwatched_ = 0;
   std::uintptr_t fetching_ = 0;
 };
 
@@ -12173,12 +12202,10 @@ WEFT_INLINE void transform_square(Read read, Write write) {
 }  // namespace weft::detail::inline WEFT_ISA
 
 // ---- weft/kernels/winograd_guard.hpp
-#include <cstddef>
 #include <limits>
-#include <utility>
 
-// The rounding errors of a patch follow the size of its terms, however these cancel. Its results stand only if one of
-// them is so large that those errors stay within 2e-5 of it. An energy is a sum of squares.
+// The rounding errors of a patch follow the size of its terms and partial sums, however these cancel. Its results stand
+// only if one of them is so large that those errors stay within 2e-5 of it. An energy is a sum of squares.
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -12194,41 +12221,6 @@ WEFT_NOINLINE inline void raise_weight_energies(float* energies, Grid<const floa
     energies[col] = simd::fold_lanes(simd::maximum(energy, simd::splat(energies[col])), MaxFold{});
   }
 }
-
-/// The order in which a sum takes the channels. A long run of terms of one sign, which a later run cancels, would make
-/// partial sums and their errors far larger than the terms suggest. So whole vectors are dealt out by the golden ratio.
-class ChannelOrder {
- public:
-  explicit ChannelOrder(Index channels)
-      : channels_(channels), dealt_((channels % n == 0 ? channels : channels - n) / n * n) {
-    while (circle_ < dealt_) circle_ += std::exchange(step_, circle_);
-  }
-
-  /// Calls `body(channel, place)` for each vector. The last may overlap the one before.
-  template <class Body>
-  WEFT_INLINE void for_each(Body body) const {
-    for (Index next = 0, turn = 0; next < channels_; next += n) {
-      const Index place = lesser(next, channels_ - n);
-      body(next < dealt_ ? turn : place, place);
-      do {
-        turn += turn + step_ < circle_ ? step_ : step_ - circle_;
-      } while (turn >= dealt_ && turn > 0);
-    }
-  }
-
-  /// Copies a matrix that has a row of `length` for each channel.
-  WEFT_NOINLINE void arrange(float* to, const float* from, Index length) const {
-    for_each([=](Index channel, Index place) {
-      __builtin_memcpy(to + place * length, from + channel * length,
-                       static_cast<std::size_t>(n * length) * sizeof(float));
-    });
-  }
-
- private:
-  static constexpr Index n = simd::lanes<float>;
-  Index channels_, dealt_;
-  Index step_ = n, circle_ = 2 * n;  ///< neighbouring Fibonacci numbers of vectors
-};
 
 /// Adds the energy of a patch's terms to `total`, from that of its inputs and weights in each of `length` columns.
 WEFT_INLINE void add_term_energy(simd::Pack<float>& total, const float* inputs, const float* weights, Index length) {
@@ -12269,16 +12261,18 @@ WEFT_NOINLINE inline bool is_blank(const float* products, Index points, Index st
 
 namespace weft::detail::inline WEFT_ISA {
 
+/// The output transform magnifies the rounding of a long sum, so that is cut into shorter ones.
+inline constexpr Index longest_winograd_sum = 384;
+
 /// Multiplies `count` rows, whose segments lie `shift` further on, by a panel of `cols` columns, and meanwhile fetches
-/// the weights that follow the panel. The rows of `products` are a whole panel apart. The output transform magnifies
-/// the rounding of a long sum, so each is cut into parts of at most `longest` terms, and `after_part()` follows each.
+/// the weights that follow the panel. The rows of `products` are a whole panel apart. `watch` may be null.
 template <class T>
 WEFT_INLINE void multiply_at_point(T* products, const T* const* rows, Index count, Index shift,
-                                   const ConvStrips::Segments& segments, const T* panel, Index cols, Index longest,
-                                   auto after_part) {
-  const bool is_short = segments.count * segments.length <= longest;
-  const Index at_once = is_short ? segments.count : greater(1, longest / segments.length);
-  const Index length = even_block(segments.length, longest);
+                                   const ConvStrips::Segments& segments, const T* panel, Index cols,
+                                   const SumWatch* watch) {
+  const bool is_short = segments.count * segments.length <= longest_winograd_sum;
+  const Index at_once = is_short ? segments.count : greater(1, longest_winograd_sum / segments.length);
+  const Index length = even_block(segments.length, longest_winograd_sum);
   const auto finish = Finish<T>::storing(products, panel_cols<T>);
   TileJob<T> job{};
   job.rows = rows;
@@ -12286,6 +12280,7 @@ WEFT_INLINE void multiply_at_point(T* products, const T* const* rows, Index coun
   job.panel_step = cols;
   job.prefetch_step = prefetch_step_for(cols * Index{sizeof(T)}, tiles_down<T>(count, cols));
   job.earlier_step = panel_cols<T>;
+  job.watch = watch;
   for (Index first = 0; first < segments.count; first += at_once) {
     job.segments = segments.offsets + first;
     job.segment_count = lesser(at_once, segments.count - first);
@@ -12296,10 +12291,23 @@ WEFT_INLINE void multiply_at_point(T* products, const T* const* rows, Index coun
       job.prefetch = reinterpret_cast<std::uintptr_t>(job.panel + depth * cols);
       job.earlier = job.panel == panel ? nullptr : products;
       multiply_tiles(job, finish, 0, 0, count, cols);
-      after_part();
       job.panel += depth * cols;
     }
   }
+}
+
+/// What the square of a product counts for in F(Size × Size). Those of the border are larger by nature, and each
+/// reaches fewer results.
+inline constexpr float border_weight = 1.0F / 16;
+
+template <Index Size>
+constexpr bool is_inner_point(Index y, Index x) {
+  return y > 0 && y <= Size && x > 0 && x <= Size;
+}
+
+template <Index Size>
+constexpr float weight_of_point(Index point) {
+  return is_inner_point<Size>(point / (Size + 2), point % (Size + 2)) ? 1 : border_weight;
 }
 
 /// The products of F(4×4) for an image so small that reading 36 transformed weights would take longer than making them
@@ -12316,6 +12324,8 @@ class TapProducts {
   static constexpr bool fits_registers = simd::register_count >= 32;
   /// The taps of so many channels stay in L1 for all six rows of points.
   static constexpr Index block = 32;
+  /// From one look at the partial sums to the next.
+  static constexpr Index watched_channels = 2 * block;
 
   /// The transformed input is [vector of channels][point][patch][lane], so that every offset is a constant.
   static constexpr Index point_step = patches * n;
@@ -12327,14 +12337,11 @@ class TapProducts {
     const Index channels = filters.channels;
     const Index count = 9 * channels * padded_cols<float>(filters.filters);
     return packed_form<float>(scratch, filters.weights, "winograd taps", 0, count, [&](float* form) {
-      Scratch local;
-      auto* taps = local.take<float>(9 * channels * n);
       constexpr double a = Transform::a;
       constexpr double powers[5] = {1, a, a * a, a * a * a, a * a * a * a};
       for (Index col = 0; col < filters.filters; col += n) {
         float* panel = form + col * 9 * channels;
-        filters.pack_panel_by_channels(taps, col, lesser(n, filters.filters - col));
-        ChannelOrder(channels).arrange(panel, taps, 9 * n);
+        filters.pack_panel_by_channels(panel, col, lesser(n, filters.filters - col));
         for (Index row = 0; row < 9 * channels; ++row) {
           simd::store(panel + row * n, simd::load(panel + row * n) * simd::like<P>(powers[row % 9 / 3 + row % 3]));
         }
@@ -12343,10 +12350,12 @@ class TapProducts {
   }
 
   /// Sets `products`, [point][patch][column of the panel] with the points `step` apart, for `cols` filters from `col`.
+  /// Each patch's `energies` grow by the squares of its partial sums.
   static void multiply(float* products, Index step, const float* inputs, const float* weights, Index channels,
-                       Index col, Index cols) {
+                       Index col, Index cols, P* energies) {
     for (Index offset = 0; offset < cols; offset += n) {
       for (Index first = 0; first < channels; first += block) {
+        if (first > 0 && first % watched_channels == 0) watch(energies, products + offset, step);
         const Job job = {products + offset,
                          step,
                          inputs + first * channel_step,
@@ -12368,6 +12377,23 @@ class TapProducts {
     Index channels;
     bool is_first;
   };
+
+  /// A total is rounded once for each block, and not for each term, so it counts for little.
+  static constexpr double watch_weight = 1.0 / 8;
+
+  WEFT_NOINLINE static void watch(P* energies, const float* products, Index step) {
+    P sums[patches] = {};
+    for (Index point = 0; point < side * side; ++point) {
+      const P weight = simd::splat(weight_of_point<4>(point));
+      WEFT_UNROLL
+      for (Index patch = 0; patch < patches; ++patch) {
+        const P sum = simd::load(products + point * step + patch * panel_cols<float>);
+        sums[patch] = simd::mul_add(sum * weight, sum, sums[patch]);
+      }
+    }
+    for (Index patch = 0; patch < patches; ++patch)
+      energies[patch] = scale_add(watch_weight, sums[patch], energies[patch]);
+  }
 
   /// The filter's value at a point, but for the factor `scale(point)`.
   WEFT_INLINE static P evaluate(Index point, P g0, P g1, P g2) {
@@ -12449,7 +12475,6 @@ class WinogradConv {
         down_(window.axes[0]),
         across_(window.axes[1]),
         channels_(filters.channels),
-        order_(channels_),
         patches_down_(ceil_div(down_.output, Size)),
         patches_across_(ceil_div(across_.output, Size)),
         weights_(uses_taps() ? TapProducts::packed(scratch, filters) : transformed_weights(scratch)),
@@ -12457,11 +12482,9 @@ class WinogradConv {
     auto* zeros = scratch.take<float>(padded_cols<float>(channels_));
     for (Index channel = 0; channel < channels_; channel += n) simd::store(zeros + channel, P{});
     zeros_ = zeros;
-    // Fitted to the worst errors found, which grow with the length of a sum. The constant part is for the transforms,
-    // and for terms of one sign within a vector.
-    const Index length =
-        uses_taps() ? 3 * TapProducts::block + channels_ / TapProducts::block : even_block(channels_, longest_sum);
-    trust_ = static_cast<float>(100 + length) / (Size == 4 ? 10'000 : 20'000);
+    // Fitted to the worst errors found. One part is for the transforms, and one for sums between two looks.
+    const Index unwatched = uses_taps() ? TapProducts::watched_channels : lesser(channels_, most_unwatched);
+    trust_ = static_cast<float>(100 + 3 * unwatched) / (Size == 4 ? 10'000 : 12'500);
   }
 
   void run(const Output<float>& output) const {
@@ -12478,6 +12501,7 @@ class WinogradConv {
       work.inputs = scratch.take<float>(points * work.input_step);
       work.products = scratch.take<float>(points * work.product_step);
       work.energies = scratch.take<float>(block * padded_cols<float>(channels_));
+      work.sum_energies = scratch.take<P>(block);
       work.rows = scratch.take<const float*>(block);
       for (Index patch = 0; patch < block; ++patch)
         work.rows[patch] = work.inputs + patch * padded_cols<float>(channels_);
@@ -12498,8 +12522,10 @@ class WinogradConv {
   using P = simd::Pack<float>;
   static constexpr Index n = simd::lanes<float>;
   static constexpr Index width = panel_cols<float>;
-
-  static constexpr Index longest_sum = 384;
+  /// Within so many terms, partial sums cannot outgrow the terms by much.
+  static constexpr Index most_unwatched = 32;
+  /// What a partial sum counts for beside a finished product, which the output transform rounds again.
+  static constexpr float watch_weight = 0.5F;
 
   /// The first output of a patch.
   struct Corner {
@@ -12513,6 +12539,7 @@ class WinogradConv {
     float* inputs = nullptr;    ///< [point][patch][channel]
     float* products = nullptr;  ///< [point][patch][column of the panel]
     float* energies = nullptr;  ///< [patch][channel], of the input
+    P* sum_energies = nullptr;  ///< for each patch, of its partial sums
     const float** rows = nullptr;
     Index input_step = 0;
     Index product_step = 0;
@@ -12548,17 +12575,13 @@ class WinogradConv {
     auto* taps = scratch.take<float>(9 * channels_ * width);
     for (Index col = 0; col < filters_.filters; col += width) {
       filters_.pack_panel_by_taps(taps, col, lesser(width, filters_.filters - col));
-      const Index cols = panel_width<float>(col, filters_.filters), size = channels_ * cols;
+      const Index size = channels_ * panel_width<float>(col, filters_.filters);
       float* panels = form + col * channels_ * points;
-      order_.for_each([=](Index channel, Index place) {
-        for (Index at = 0; at < n * cols; at += n) {
-          const float* from = taps + channel * cols + at;
-          float* to = panels + place * cols + at;
-          transform_square<side, 3, Winograd<Size>::transform_filter>(
-              [=](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(from + (y * 3 + x) * size); },
-              [=](Index y, Index x, P u) WEFT_INLINE_LAMBDA { simd::store(to + (y * side + x) * size, u); });
-        }
-      });
+      for (Index at = 0; at < size; at += n) {
+        transform_square<side, 3, Winograd<Size>::transform_filter>(
+            [=](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(taps + (y * 3 + x) * size + at); },
+            [=](Index y, Index x, P u) WEFT_INLINE_LAMBDA { simd::store(panels + (y * side + x) * size + at, u); });
+      }
     }
   }
 
@@ -12599,8 +12622,9 @@ class WinogradConv {
     // The processor does not see that the next patch takes up each of these lines.
     const auto ahead = static_cast<std::uintptr_t>(Size * input_.strides()[2]) * sizeof(float);
     float* energies = work.energies + patch * padded_cols<float>(channels);
-    order_.for_each([&](Index channel, Index place) WEFT_INLINE_LAMBDA {
-      float* to = first + place * channel_step;
+    for (Index next = 0; next < channels; next += n) {
+      const Index channel = lesser(next, channels - n);  // the last vector may overlap the one before
+      float* to = first + channel * channel_step;
       P energy[3] = {simd::splat(least_energy)};
       transform_square<side, side, Winograd<Size>::transform_input>(
           [&](Index y, Index x) WEFT_INLINE_LAMBDA {
@@ -12614,19 +12638,23 @@ class WinogradConv {
             simd::store(to, v);
           });
       simd::store(energies + channel, energy[0] + energy[1] + energy[2]);
-    });
+    }
   }
 
   WEFT_NOINLINE void multiply(const Work& work, Index patches, Index col) const {
     const Index cols = panel_width<float>(col, filters_.filters);
+    for (Index patch = 0; patch < (uses_taps() ? TapProducts::patches : patches); ++patch)
+      work.sum_energies[patch] = P{};
     if (uses_taps()) {
-      return TapProducts::multiply(work.products, work.product_step, work.inputs, weights_, channels_, col, cols);
+      return TapProducts::multiply(work.products, work.product_step, work.inputs, weights_, channels_, col, cols,
+                                   work.sum_energies);
     }
     const Index start = 0;
     for (Index point = 0; point < points; ++point) {
+      const SumWatch watch = {work.sum_energies, watch_weight * weight_of_point<Size>(point), most_unwatched};
       multiply_at_point(work.products + point * work.product_step, work.rows, patches, point * work.input_step,
-                        {&start, 1, channels_}, weights_ + (col * points + point * cols) * channels_, cols, longest_sum,
-                        [] {});
+                        {&start, 1, channels_}, weights_ + (col * points + point * cols) * channels_, cols,
+                        channels_ > most_unwatched ? &watch : nullptr);
     }
   }
 
@@ -12666,7 +12694,7 @@ class WinogradConv {
       transform_square<Size, side, Winograd<Size>::transform_output>(
           [&](Index y, Index x) WEFT_INLINE_LAMBDA {
             const P m = simd::load(products + (y * side + x) * step);
-            const Index sum = (y > 0 && y <= Size && x > 0 && x <= Size ? 0 : 2) + x % 2;
+            const Index sum = (is_inner_point<Size>(y, x) ? 0 : 2) + x % 2;
             product_energy[sum] = add_square(product_energy[sum], m);
             return m;
           },
@@ -12674,10 +12702,9 @@ class WinogradConv {
             results[y][x] = value;
             if (y < height && x < length) largest[x % 2] = simd::at_least(largest[x % 2], simd::abs(value));
           });
-      // Products are larger than their terms suggest where inputs and weights agree in sign. Those of the border are
-      // larger by nature, and each reaches fewer results.
-      const P weighted =
-          scale_add(1.0 / 16, product_energy[2] + product_energy[3], product_energy[0] + product_energy[1]);
+      // Products are larger than their terms suggest where inputs and weights agree in sign.
+      const P weighted = scale_add(border_weight, product_energy[2] + product_energy[3],
+                                   product_energy[0] + product_energy[1] + work.sum_energies[patch]);
       P terms{};
       add_term_energy(terms, work.energies + patch * padded_cols<float>(channels_),
                       weight_energies_ + (col + offset) / n * channels_, channels_);
@@ -12730,7 +12757,6 @@ class WinogradConv {
   const WindowAxis& down_;
   const WindowAxis& across_;
   Index channels_;
-  ChannelOrder order_;
   Index patches_down_;
   Index patches_across_;
   const float* weights_;
@@ -12743,10 +12769,6 @@ class WinogradConv {
 
 // ---- weft/kernels/winograd_line_weights.hpp
 namespace weft::detail::inline WEFT_ISA {
-
-/// The partial sums of a line's products are measured after so many terms. Within fewer they cannot outgrow the terms
-/// by much.
-inline constexpr Index longest_line_sum = 48;
 
 /// Winograd's method along one axis. A stride splits the filter into phases of stride 1, whose products add up.
 struct LinePhases {
@@ -12854,12 +12876,12 @@ class LineWinogradConv {
     bands_ = even_block(ceil_div(down_.output, phases_.outputs), wanted);
     strips_.set_lines(bands_ * phases_.outputs);
     const Index depth = phases_.count * runs_ * taps_.length;
-    is_long_ = depth > longest_sum;
+    is_long_ = depth > most_unwatched;
     // Fitted to the worst errors found. They grow with the roundings in the transforms and the sum, and faster with the
     // neighbouring terms that may have one sign.
-    const Index run = lesser(taps_.length, longest_sum);
-    const Index growth = 10 + lesser(depth, longest_sum) + depth / longest_sum + run * run * run / 512;
-    trust_ = static_cast<T>(growth * (phases_.outputs + 1)) / static_cast<T>(3600 * phases_.products());
+    const Index unwatched = is_long_ ? watched_steps : depth, run = lesser(taps_.length, unwatched);
+    const Index growth = 10 + unwatched + depth / watched_steps + run * run * run * run / 11'000;
+    trust_ = static_cast<T>(growth * (phases_.outputs + 1)) / static_cast<T>(4000 * (phases_.products() - 2));
   }
 
   void run(const Output<T>& output) const {
@@ -12895,7 +12917,10 @@ class LineWinogradConv {
   static constexpr Index n = simd::lanes<T>;
   static constexpr Index width = panel_cols<T>;
   static constexpr Index points = WinogradLine::points;
-  static constexpr Index longest_sum = longest_line_sum;
+  /// Within so many terms, partial sums cannot outgrow the terms by much.
+  static constexpr Index most_unwatched = 48;
+  /// From one look at a longer sum to the next.
+  static constexpr Index watched_steps = 32;
   /// The most patches that are multiplied at once.
   static constexpr Index block = 10 * tile_rows;
   static constexpr Index product_step = block * width + 16;
@@ -12962,12 +12987,10 @@ class LineWinogradConv {
       const Index end = lesser(patches, first + at_once);
       for (Index patch = 0; patch < end - first; ++patch) work.sum_energies[patch] = P{};
       for (Index point = 0; point < points; ++point) {
-        T* products = work.products + point * product_step;
-        multiply_at_point(products, work.rows + first, end - first, point * phases_.count * line_size_,
-                          {taps_.offsets, phases_.at(point) * runs_, taps_.length}, weights_.panel(col, point),
-                          padded_cols<T>(cols), longest_sum, [&] {
-                            if (is_long_) measure_sums(work.sum_energies, products, end - first);
-                          });
+        const SumWatch watch = {work.sum_energies, weight_of(point), watched_steps};
+        multiply_at_point(work.products + point * product_step, work.rows + first, end - first,
+                          point * phases_.count * line_size_, {taps_.offsets, phases_.at(point) * runs_, taps_.length},
+                          weights_.panel(col, point), padded_cols<T>(cols), is_long_ ? &watch : nullptr);
       }
       for (Index patch = first; patch < end;) {
         const Index band = patch / pixels_, pixel = patch % pixels_, line = band * phases_.outputs;
@@ -12987,14 +13010,10 @@ class LineWinogradConv {
     }
   }
 
-  /// Keeps the greatest square in each lane.
-  WEFT_NOINLINE static void measure_sums(P* energies, const T* sums, Index patches) {
-    for (Index patch = 0; patch < patches; ++patch) {
-      P energy{};
-      WEFT_UNROLL
-      for (Index at = 0; at < width; at += n) energy = add_square(energy, simd::load(sums + patch * width + at));
-      energies[patch] = simd::at_least(energy, energies[patch]);
-    }
+  /// What the square of a partial sum counts for. The last line takes those at ±2 times a power of two.
+  T weight_of(Index point) const {
+    const bool is_magnified = point == 3 || point == 4;
+    return static_cast<T>(10 + (is_magnified ? Index{1} << (2 * (phases_.outputs - 1)) : 0)) / 128;
   }
 
   WEFT_INLINE P least_trusted(const T* row, const T* weight_energies, P sum_energy) const {
@@ -13003,10 +13022,8 @@ class LineWinogradConv {
     for (Index run = 0; run < runs_; ++run) {
       add_term_energy(total, energies + taps_.offsets[run], weight_energies + run * taps_.length, taps_.length);
     }
-    // A partial sum spoils less than terms of its energy, each of which is rounded many times.
-    constexpr T share = T{1} / 16;
-    return least_trusted_square(
-        simd::sum_lanes(total) + (is_long_ ? share * simd::fold_lanes(sum_energy, MaxFold{}) : 0), trust_);
+    return least_trusted_square(simd::sum_lanes(total) + (is_long_ ? simd::fold_lanes(sum_energy, MaxFold{}) : 0),
+                                trust_);
   }
 
   /// Transforms a patch's products back. False, with nothing written, if the results cannot be trusted.
@@ -13064,7 +13081,7 @@ class LineWinogradConv {
     for (Index line = 0; line < place.lines; ++line) rows[line] = corner + line * phases_.count * line_size_;
     alignas(cache_line) T results[points * width];
     multiply_at_point(results, rows, place.lines, 0, taps_, work.direct_weights + col * taps_.count * taps_.length,
-                      padded_cols<T>(place.cols), depth_limit<T>, [] {});
+                      padded_cols<T>(place.cols), nullptr);
     for (Index line = 0; line < place.lines; ++line) {
       place.finish.store_block(place.row + line * place.line_rows, 0, results + line * width, width, 1, place.cols);
     }
@@ -13081,7 +13098,7 @@ class LineWinogradConv {
   Index line_size_;            ///< in the slab
   Index band_size_;            ///< in the transformed input
   Index bands_ = 0;            ///< in a strip
-  bool is_long_ = false;       ///< whether its sums have several parts
+  bool is_long_ = false;       ///< whether its sums need watching
   T trust_ = 0;                ///< the least trusted square, for inputs and weights of energy 1
 };
 
@@ -13676,15 +13693,15 @@ inline WinogradForm winograd_form(const Filters& filters, const Window& window, 
   }
 
   const LinePhases phases(down);
-  if (phases.outputs >= 2 && 2 * cols > n) {
+  // Two taps at stride 1 put every term through the transform that magnifies errors most, and leave the guard no
+  // margin.
+  const bool is_too_rough = phases.count == 1 && phases.taps == 2;
+  if (phases.outputs >= 2 && !is_too_rough && 2 * cols > n) {
     constexpr Index points = WinogradLine::points;
     const Index bands = ceil_div(down.output, phases.outputs), patches = bands * (window.outputs() / down.output);
     // On one axis each phase is a segment, which costs one more step. The direct method joins all taps into one.
     const Index steps = channels * (filters.taps / down.taps) + (window.rank == 1 ? 1 : 0);
-    Index depth = ceil_div(phases.products() * steps, points);
-    // Storing and measuring a partial sum take as long as this many steps.
-    constexpr Index measuring = 6;
-    if (depth > longest_line_sum) depth += depth / longest_line_sum * measuring;
+    const Index depth = ceil_div(phases.products() * steps, points);
     Index line = channels;
     for (std::size_t axis = 1; axis < window.rank; ++axis) line *= window.axes[axis].reach(window.axes[axis].output);
     const Index vectors =
@@ -14479,8 +14496,8 @@ void softmax_short_rows(T* out, const T* in, Index rows, Index length) {
 }
 
 /// The sum of `exp(x - peak)` over a dense row. It stores the terms too, unless `powers` is nullptr. Meanwhile it
-/// prefetches what lies `ahead` bytes on.
-template <class T, class Powers>
+/// prefetches what lies `ahead` bytes on. Unless the peak `IsGreatest`, x may exceed it.
+template <bool IsGreatest = true, class T, class Powers>
 WEFT_INLINE T sum_of_powers(Powers powers, const T* row, Index length, T peak, std::uintptr_t ahead = 0) {
   using P = simd::Pack<T>;
   constexpr Index n = simd::lanes<T>;
@@ -14491,7 +14508,7 @@ WEFT_INLINE T sum_of_powers(Powers powers, const T* row, Index length, T peak, s
     simd::for_each_vector<n>(lesser(softmax_run * n, length - start), [&](Index at, auto count) WEFT_INLINE_LAMBDA {
       simd::prefetch<1>(reinterpret_cast<std::uintptr_t>(row + start + at) + ahead);
       const P power =
-          simd::exp_below_peak(simd::keep_first(simd::load<T>(row + start + at, count) - peaks, count, P{}));
+          simd::exp<IsGreatest>(simd::keep_first(simd::load<T>(row + start + at, count) - peaks, count, P{}));
       if constexpr (!std::is_null_pointer_v<Powers>) simd::store(powers + start + at, power, count);
       sum = sum + simd::keep_first(power, count, P{});
     });
@@ -14630,7 +14647,7 @@ struct LogSumExpReducer {
         peaks[row] = finite(simd::splat(fold_row<QuickMaxFold>(values + row * block.row_step, cols))).raw[0];
       }
       for (Index row = first; row < end; ++row) {
-        peaks[rows + row] = sum_of_powers(nullptr, values + row * block.row_step, cols, peaks[row]);
+        peaks[rows + row] = sum_of_powers<false>(nullptr, values + row * block.row_step, cols, peaks[row]);
       }
     }
   }
@@ -24855,7 +24872,7 @@ struct Lowering {
       if constexpr (Op::folds_values && !std::same_as<Term, InputTerm<Input>> && !has_seam<Term>) {
         if (source.formula.state == &lasting) {
           source.fold_each_row = FusedLoop<Input, Term>::template fold_each_row<typename Op::Fold>;
-          if constexpr (FusedLoop<Input, Term>::is_light && rank_v < decltype(operand) >> 1) {
+          if constexpr (FusedLoop<Input, Term>::is_light && 1 < rank_v<decltype(operand)>) {
             source.fold_each_column = FusedLoop<Input, Term>::template fold_each_column<typename Op::Fold>;
           }
         }

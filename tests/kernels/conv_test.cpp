@@ -445,15 +445,16 @@ TEST_CASE("Winograd along lines stays within its bound where long runs of one si
 TEST_CASE("Winograd stays within its bound where channels cancel") {
   using enum WinogradForm;
   for (const WinogradForm form : {small_squares, squares, squares_from_taps, lines}) {
-    for_each_seed(12, [&](Random& random) {
-      const Index channels = random.among({32, 64, form == squares_from_taps ? 128 : 136}), filters = 16, taps = 9;
+    for_each_seed(24, [&](Random& random) {
+      const Index channels = random.among({32, 64, form == squares_from_taps ? 128 : 136, 256}), filters = 16, taps = 9;
       const Sizes sizes = {square(form == lines ? 9 : 6, 3, form == lines ? 2 : 1, 0, true), 1, channels, filters};
       auto problem = std::make_unique<Problem<>>(random, sizes);
       while (problem->x.is_broadcast() || problem->w.is_broadcast())
         problem = std::make_unique<Problem<>>(random, sizes);
       // Whole numbers keep a direct sum exact. The channels share a signal, with either sign, and filters subtract it
-      // from itself: between neighbours or between the halves, and in all filters or in one.
-      const Index gap = random.among<Index>({1, channels / 2}), signal = random.among({30, 300, 3000});
+      // from itself: between neighbours, runs or the halves, and in all filters or in one.
+      const Index gap = random.among<Index>({1, 16, channels / 4, channels / 2}),
+                  signal = random.among({30, 300, 3000});
       const Index subtracting = random.among<Index>({1, filters});
       std::vector<Index> signs(static_cast<std::size_t>(channels));
       for (Index& sign : signs) sign = random.among({-1, 1});

@@ -29,7 +29,6 @@ class WinogradConv {
         down_(window.axes[0]),
         across_(window.axes[1]),
         channels_(filters.channels),
-        order_(channels_),
         patches_down_(ceil_div(down_.output, Size)),
         patches_across_(ceil_div(across_.output, Size)),
         weights_(uses_taps() ? TapProducts::packed(scratch, filters) : transformed_weights(scratch)),
@@ -37,11 +36,9 @@ class WinogradConv {
     auto* zeros = scratch.take<float>(padded_cols<float>(channels_));
     for (Index channel = 0; channel < channels_; channel += n) simd::store(zeros + channel, P{});
     zeros_ = zeros;
-    // Fitted to the worst errors found, which grow with the length of a sum. The constant part is for the transforms,
-    // and for terms of one sign within a vector.
-    const Index length =
-        uses_taps() ? 3 * TapProducts::block + channels_ / TapProducts::block : even_block(channels_, longest_sum);
-    trust_ = static_cast<float>(100 + length) / (Size == 4 ? 10'000 : 20'000);
+    // Fitted to the worst errors found. One part is for the transforms, and one for sums between two looks.
+    const Index unwatched = uses_taps() ? TapProducts::watched_channels : lesser(channels_, most_unwatched);
+    trust_ = static_cast<float>(100 + 3 * unwatched) / (Size == 4 ? 10'000 : 12'500);
   }
 
   void run(const Output<float>& output) const {
@@ -58,6 +55,7 @@ class WinogradConv {
       work.inputs = scratch.take<float>(points * work.input_step);
       work.products = scratch.take<float>(points * work.product_step);
       work.energies = scratch.take<float>(block * padded_cols<float>(channels_));
+      work.sum_energies = scratch.take<P>(block);
       work.rows = scratch.take<const float*>(block);
       for (Index patch = 0; patch < block; ++patch)
         work.rows[patch] = work.inputs + patch * padded_cols<float>(channels_);
@@ -78,8 +76,10 @@ class WinogradConv {
   using P = simd::Pack<float>;
   static constexpr Index n = simd::lanes<float>;
   static constexpr Index width = panel_cols<float>;
-
-  static constexpr Index longest_sum = 384;
+  /// Within so many terms, partial sums cannot outgrow the terms by much.
+  static constexpr Index most_unwatched = 32;
+  /// What a partial sum counts for beside a finished product, which the output transform rounds again.
+  static constexpr float watch_weight = 0.5F;
 
   /// The first output of a patch.
   struct Corner {
@@ -93,6 +93,7 @@ class WinogradConv {
     float* inputs = nullptr;    ///< [point][patch][channel]
     float* products = nullptr;  ///< [point][patch][column of the panel]
     float* energies = nullptr;  ///< [patch][channel], of the input
+    P* sum_energies = nullptr;  ///< for each patch, of its partial sums
     const float** rows = nullptr;
     Index input_step = 0;
     Index product_step = 0;
@@ -128,17 +129,13 @@ class WinogradConv {
     auto* taps = scratch.take<float>(9 * channels_ * width);
     for (Index col = 0; col < filters_.filters; col += width) {
       filters_.pack_panel_by_taps(taps, col, lesser(width, filters_.filters - col));
-      const Index cols = panel_width<float>(col, filters_.filters), size = channels_ * cols;
+      const Index size = channels_ * panel_width<float>(col, filters_.filters);
       float* panels = form + col * channels_ * points;
-      order_.for_each([=](Index channel, Index place) {
-        for (Index at = 0; at < n * cols; at += n) {
-          const float* from = taps + channel * cols + at;
-          float* to = panels + place * cols + at;
-          transform_square<side, 3, Winograd<Size>::transform_filter>(
-              [=](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(from + (y * 3 + x) * size); },
-              [=](Index y, Index x, P u) WEFT_INLINE_LAMBDA { simd::store(to + (y * side + x) * size, u); });
-        }
-      });
+      for (Index at = 0; at < size; at += n) {
+        transform_square<side, 3, Winograd<Size>::transform_filter>(
+            [=](Index y, Index x) WEFT_INLINE_LAMBDA { return simd::load(taps + (y * 3 + x) * size + at); },
+            [=](Index y, Index x, P u) WEFT_INLINE_LAMBDA { simd::store(panels + (y * side + x) * size + at, u); });
+      }
     }
   }
 
@@ -179,8 +176,9 @@ class WinogradConv {
     // The processor does not see that the next patch takes up each of these lines.
     const auto ahead = static_cast<std::uintptr_t>(Size * input_.strides()[2]) * sizeof(float);
     float* energies = work.energies + patch * padded_cols<float>(channels);
-    order_.for_each([&](Index channel, Index place) WEFT_INLINE_LAMBDA {
-      float* to = first + place * channel_step;
+    for (Index next = 0; next < channels; next += n) {
+      const Index channel = lesser(next, channels - n);  // the last vector may overlap the one before
+      float* to = first + channel * channel_step;
       P energy[3] = {simd::splat(least_energy)};
       transform_square<side, side, Winograd<Size>::transform_input>(
           [&](Index y, Index x) WEFT_INLINE_LAMBDA {
@@ -194,19 +192,23 @@ class WinogradConv {
             simd::store(to, v);
           });
       simd::store(energies + channel, energy[0] + energy[1] + energy[2]);
-    });
+    }
   }
 
   WEFT_NOINLINE void multiply(const Work& work, Index patches, Index col) const {
     const Index cols = panel_width<float>(col, filters_.filters);
+    for (Index patch = 0; patch < (uses_taps() ? TapProducts::patches : patches); ++patch)
+      work.sum_energies[patch] = P{};
     if (uses_taps()) {
-      return TapProducts::multiply(work.products, work.product_step, work.inputs, weights_, channels_, col, cols);
+      return TapProducts::multiply(work.products, work.product_step, work.inputs, weights_, channels_, col, cols,
+                                   work.sum_energies);
     }
     const Index start = 0;
     for (Index point = 0; point < points; ++point) {
+      const SumWatch watch = {work.sum_energies, watch_weight * weight_of_point<Size>(point), most_unwatched};
       multiply_at_point(work.products + point * work.product_step, work.rows, patches, point * work.input_step,
-                        {&start, 1, channels_}, weights_ + (col * points + point * cols) * channels_, cols, longest_sum,
-                        [] {});
+                        {&start, 1, channels_}, weights_ + (col * points + point * cols) * channels_, cols,
+                        channels_ > most_unwatched ? &watch : nullptr);
     }
   }
 
@@ -246,7 +248,7 @@ class WinogradConv {
       transform_square<Size, side, Winograd<Size>::transform_output>(
           [&](Index y, Index x) WEFT_INLINE_LAMBDA {
             const P m = simd::load(products + (y * side + x) * step);
-            const Index sum = (y > 0 && y <= Size && x > 0 && x <= Size ? 0 : 2) + x % 2;
+            const Index sum = (is_inner_point<Size>(y, x) ? 0 : 2) + x % 2;
             product_energy[sum] = add_square(product_energy[sum], m);
             return m;
           },
@@ -254,10 +256,9 @@ class WinogradConv {
             results[y][x] = value;
             if (y < height && x < length) largest[x % 2] = simd::at_least(largest[x % 2], simd::abs(value));
           });
-      // Products are larger than their terms suggest where inputs and weights agree in sign. Those of the border are
-      // larger by nature, and each reaches fewer results.
-      const P weighted =
-          scale_add(1.0 / 16, product_energy[2] + product_energy[3], product_energy[0] + product_energy[1]);
+      // Products are larger than their terms suggest where inputs and weights agree in sign.
+      const P weighted = scale_add(border_weight, product_energy[2] + product_energy[3],
+                                   product_energy[0] + product_energy[1] + work.sum_energies[patch]);
       P terms{};
       add_term_energy(terms, work.energies + patch * padded_cols<float>(channels_),
                       weight_energies_ + (col + offset) / n * channels_, channels_);
@@ -310,7 +311,6 @@ class WinogradConv {
   const WindowAxis& down_;
   const WindowAxis& across_;
   Index channels_;
-  ChannelOrder order_;
   Index patches_down_;
   Index patches_across_;
   const float* weights_;

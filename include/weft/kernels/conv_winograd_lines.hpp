@@ -31,12 +31,12 @@ class LineWinogradConv {
     bands_ = even_block(ceil_div(down_.output, phases_.outputs), wanted);
     strips_.set_lines(bands_ * phases_.outputs);
     const Index depth = phases_.count * runs_ * taps_.length;
-    is_long_ = depth > longest_sum;
+    is_long_ = depth > most_unwatched;
     // Fitted to the worst errors found. They grow with the roundings in the transforms and the sum, and faster with the
     // neighbouring terms that may have one sign.
-    const Index run = lesser(taps_.length, longest_sum);
-    const Index growth = 10 + lesser(depth, longest_sum) + depth / longest_sum + run * run * run / 512;
-    trust_ = static_cast<T>(growth * (phases_.outputs + 1)) / static_cast<T>(3600 * phases_.products());
+    const Index unwatched = is_long_ ? watched_steps : depth, run = lesser(taps_.length, unwatched);
+    const Index growth = 10 + unwatched + depth / watched_steps + run * run * run * run / 11'000;
+    trust_ = static_cast<T>(growth * (phases_.outputs + 1)) / static_cast<T>(4000 * (phases_.products() - 2));
   }
 
   void run(const Output<T>& output) const {
@@ -72,7 +72,10 @@ class LineWinogradConv {
   static constexpr Index n = simd::lanes<T>;
   static constexpr Index width = panel_cols<T>;
   static constexpr Index points = WinogradLine::points;
-  static constexpr Index longest_sum = longest_line_sum;
+  /// Within so many terms, partial sums cannot outgrow the terms by much.
+  static constexpr Index most_unwatched = 48;
+  /// From one look at a longer sum to the next.
+  static constexpr Index watched_steps = 32;
   /// The most patches that are multiplied at once.
   static constexpr Index block = 10 * tile_rows;
   static constexpr Index product_step = block * width + 16;
@@ -139,12 +142,10 @@ class LineWinogradConv {
       const Index end = lesser(patches, first + at_once);
       for (Index patch = 0; patch < end - first; ++patch) work.sum_energies[patch] = P{};
       for (Index point = 0; point < points; ++point) {
-        T* products = work.products + point * product_step;
-        multiply_at_point(products, work.rows + first, end - first, point * phases_.count * line_size_,
-                          {taps_.offsets, phases_.at(point) * runs_, taps_.length}, weights_.panel(col, point),
-                          padded_cols<T>(cols), longest_sum, [&] {
-                            if (is_long_) measure_sums(work.sum_energies, products, end - first);
-                          });
+        const SumWatch watch = {work.sum_energies, weight_of(point), watched_steps};
+        multiply_at_point(work.products + point * product_step, work.rows + first, end - first,
+                          point * phases_.count * line_size_, {taps_.offsets, phases_.at(point) * runs_, taps_.length},
+                          weights_.panel(col, point), padded_cols<T>(cols), is_long_ ? &watch : nullptr);
       }
       for (Index patch = first; patch < end;) {
         const Index band = patch / pixels_, pixel = patch % pixels_, line = band * phases_.outputs;
@@ -164,14 +165,10 @@ class LineWinogradConv {
     }
   }
 
-  /// Keeps the greatest square in each lane.
-  WEFT_NOINLINE static void measure_sums(P* energies, const T* sums, Index patches) {
-    for (Index patch = 0; patch < patches; ++patch) {
-      P energy{};
-      WEFT_UNROLL
-      for (Index at = 0; at < width; at += n) energy = add_square(energy, simd::load(sums + patch * width + at));
-      energies[patch] = simd::at_least(energy, energies[patch]);
-    }
+  /// What the square of a partial sum counts for. The last line takes those at ±2 times a power of two.
+  T weight_of(Index point) const {
+    const bool is_magnified = point == 3 || point == 4;
+    return static_cast<T>(10 + (is_magnified ? Index{1} << (2 * (phases_.outputs - 1)) : 0)) / 128;
   }
 
   WEFT_INLINE P least_trusted(const T* row, const T* weight_energies, P sum_energy) const {
@@ -180,10 +177,8 @@ class LineWinogradConv {
     for (Index run = 0; run < runs_; ++run) {
       add_term_energy(total, energies + taps_.offsets[run], weight_energies + run * taps_.length, taps_.length);
     }
-    // A partial sum spoils less than terms of its energy, each of which is rounded many times.
-    constexpr T share = T{1} / 16;
-    return least_trusted_square(
-        simd::sum_lanes(total) + (is_long_ ? share * simd::fold_lanes(sum_energy, MaxFold{}) : 0), trust_);
+    return least_trusted_square(simd::sum_lanes(total) + (is_long_ ? simd::fold_lanes(sum_energy, MaxFold{}) : 0),
+                                trust_);
   }
 
   /// Transforms a patch's products back. False, with nothing written, if the results cannot be trusted.
@@ -241,7 +236,7 @@ class LineWinogradConv {
     for (Index line = 0; line < place.lines; ++line) rows[line] = corner + line * phases_.count * line_size_;
     alignas(cache_line) T results[points * width];
     multiply_at_point(results, rows, place.lines, 0, taps_, work.direct_weights + col * taps_.count * taps_.length,
-                      padded_cols<T>(place.cols), depth_limit<T>, [] {});
+                      padded_cols<T>(place.cols), nullptr);
     for (Index line = 0; line < place.lines; ++line) {
       place.finish.store_block(place.row + line * place.line_rows, 0, results + line * width, width, 1, place.cols);
     }
@@ -258,7 +253,7 @@ class LineWinogradConv {
   Index line_size_;            ///< in the slab
   Index band_size_;            ///< in the transformed input
   Index bands_ = 0;            ///< in a strip
-  bool is_long_ = false;       ///< whether its sums have several parts
+  bool is_long_ = false;       ///< whether its sums need watching
   T trust_ = 0;                ///< the least trusted square, for inputs and weights of energy 1
 };
 

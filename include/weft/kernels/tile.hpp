@@ -53,6 +53,13 @@ struct Terms {
   }
 };
 
+/// Asks for the size of the partial sums, which rounding errors follow. It needs a job of floats that prefetches.
+struct SumWatch {
+  simd::Pack<float>* energies = nullptr;  ///< for each row. The squares of its sums are added, times `weight`.
+  float weight = 0;
+  Index most_steps = 0;  ///< between two looks
+};
+
 template <class T>
 struct TileJob {
   /// A left row is `segment_count` runs of `segment_length` elements, at `shift + segments[i]` from its pointer.
@@ -76,6 +83,8 @@ struct TileJob {
 
   /// From each panel to the next, and from what is fetched for one to that for the next.
   Index panel_pitch = 0;
+
+  const SumWatch* watch = nullptr;
 };
 
 /// The job for left rows that are one run each, with nothing to fetch or to add.
@@ -171,6 +180,7 @@ class TileWalk {
     const Right* panel = job_.panel + panel_offset_;
     fetching_ = prefetch_ + static_cast<std::uintptr_t>(panel_offset_) * sizeof(Right);
     segment_ = 0;
+    unwatched_ = 0;
     do {
       Index k = job_.shift + job_.segments[segment_];
       segment_end_ = k + job_.segment_length;
@@ -179,6 +189,9 @@ class TileWalk {
         if (job_.prefetch_step != 0) {
           if (end - k >= 2 * stretch * per_step) end = k + stretch * per_step;
           fetch((end - k) / per_step);
+          if constexpr (std::same_as<T, float>) {
+            if (job_.watch != nullptr) watch(sums, end - k);
+          }
         }
         const Index panel_step = job_.panel_step;
         do {
@@ -201,6 +214,22 @@ class TileWalk {
         reload_state();
       } while (k != segment_end_);
     } while (++segment_ != job_.segment_count);
+  }
+
+  /// Before `steps` more.
+  template <std::size_t Rows, std::size_t Vectors>
+  WEFT_INLINE void watch(const simd::Pack<float> (&sums)[Rows][Vectors], Index steps) {
+    if ((unwatched_ += steps) <= job_.watch->most_steps) return;
+    unwatched_ = steps;
+    simd::Pack<float>* energies = job_.watch->energies + row_;
+    const auto weight = simd::splat(job_.watch->weight);
+    WEFT_UNROLL
+    for (std::size_t r = 0; r < Rows; ++r) {
+      auto energy = sums[r][0] * sums[r][0];
+      WEFT_UNROLL
+      for (std::size_t v = 1; v < Vectors; ++v) energy = simd::mul_add(sums[r][v], sums[r][v], energy);
+      energies[r] = simd::mul_add(energy, weight, energies[r]);
+    }
   }
 
   WEFT_INLINE void fetch(Index steps) {
@@ -230,7 +259,7 @@ class TileWalk {
   Index row_ = 0, end_row_ = 0;
   Index col_ = 0, cols_ = 0, last_lanes_ = 0;
   Index panel_offset_ = 0;
-  Index segment_ = 0, segment_end_ = 0;
+  Index segment_ = 0, segment_end_ = 0, unwatched_ = 0;
   std::uintptr_t fetching_ = 0;
 };
 

@@ -63,15 +63,15 @@ inline WinogradForm winograd_form(const Filters& filters, const Window& window, 
   }
 
   const LinePhases phases(down);
-  if (phases.outputs >= 2 && 2 * cols > n) {
+  // Two taps at stride 1 put every term through the transform that magnifies errors most, and leave the guard no
+  // margin.
+  const bool is_too_rough = phases.count == 1 && phases.taps == 2;
+  if (phases.outputs >= 2 && !is_too_rough && 2 * cols > n) {
     constexpr Index points = WinogradLine::points;
     const Index bands = ceil_div(down.output, phases.outputs), patches = bands * (window.outputs() / down.output);
     // On one axis each phase is a segment, which costs one more step. The direct method joins all taps into one.
     const Index steps = channels * (filters.taps / down.taps) + (window.rank == 1 ? 1 : 0);
-    Index depth = ceil_div(phases.products() * steps, points);
-    // Storing and measuring a partial sum take as long as this many steps.
-    constexpr Index measuring = 6;
-    if (depth > longest_line_sum) depth += depth / longest_line_sum * measuring;
+    const Index depth = ceil_div(phases.products() * steps, points);
     Index line = channels;
     for (std::size_t axis = 1; axis < window.rank; ++axis) line *= window.axes[axis].reach(window.axes[axis].output);
     const Index vectors =

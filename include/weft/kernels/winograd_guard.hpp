@@ -1,15 +1,13 @@
 #pragma once
 
-#include <cstddef>
 #include <limits>
-#include <utility>
 
 #include "weft/kernels/copy_block.hpp"
 #include "weft/kernels/folds.hpp"
 #include "weft/kernels/winograd_transforms.hpp"
 
-// The rounding errors of a patch follow the size of its terms, however these cancel. Its results stand only if one of
-// them is so large that those errors stay within 2e-5 of it. An energy is a sum of squares.
+// The rounding errors of a patch follow the size of its terms and partial sums, however these cancel. Its results stand
+// only if one of them is so large that those errors stay within 2e-5 of it. An energy is a sum of squares.
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -25,41 +23,6 @@ WEFT_NOINLINE inline void raise_weight_energies(float* energies, Grid<const floa
     energies[col] = simd::fold_lanes(simd::maximum(energy, simd::splat(energies[col])), MaxFold{});
   }
 }
-
-/// The order in which a sum takes the channels. A long run of terms of one sign, which a later run cancels, would make
-/// partial sums and their errors far larger than the terms suggest. So whole vectors are dealt out by the golden ratio.
-class ChannelOrder {
- public:
-  explicit ChannelOrder(Index channels)
-      : channels_(channels), dealt_((channels % n == 0 ? channels : channels - n) / n * n) {
-    while (circle_ < dealt_) circle_ += std::exchange(step_, circle_);
-  }
-
-  /// Calls `body(channel, place)` for each vector. The last may overlap the one before.
-  template <class Body>
-  WEFT_INLINE void for_each(Body body) const {
-    for (Index next = 0, turn = 0; next < channels_; next += n) {
-      const Index place = lesser(next, channels_ - n);
-      body(next < dealt_ ? turn : place, place);
-      do {
-        turn += turn + step_ < circle_ ? step_ : step_ - circle_;
-      } while (turn >= dealt_ && turn > 0);
-    }
-  }
-
-  /// Copies a matrix that has a row of `length` for each channel.
-  WEFT_NOINLINE void arrange(float* to, const float* from, Index length) const {
-    for_each([=](Index channel, Index place) {
-      __builtin_memcpy(to + place * length, from + channel * length,
-                       static_cast<std::size_t>(n * length) * sizeof(float));
-    });
-  }
-
- private:
-  static constexpr Index n = simd::lanes<float>;
-  Index channels_, dealt_;
-  Index step_ = n, circle_ = 2 * n;  ///< neighbouring Fibonacci numbers of vectors
-};
 
 /// Adds the energy of a patch's terms to `total`, from that of its inputs and weights in each of `length` columns.
 WEFT_INLINE void add_term_energy(simd::Pack<float>& total, const float* inputs, const float* weights, Index length) {

@@ -7,10 +7,6 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// The partial sums of a line's products are measured after so many terms. Within fewer they cannot outgrow the terms
-/// by much.
-inline constexpr Index longest_line_sum = 48;
-
 /// Winograd's method along one axis. A stride splits the filter into phases of stride 1, whose products add up.
 struct LinePhases {
   Index count;    ///< the stride
