@@ -11862,8 +11862,8 @@ bool planes_beat_tiles(const Array& pixels, const Filters& filters, const Window
   const double waiting = latency / static_cast<double>(window.last().output);
   const auto depth = static_cast<double>(filters.channels * filters.taps);
   const Index copies = (pixels.strides().back() == 1 ? 1 : 0) + (window.last().stride > 1 ? 1 : 0);
-  const auto copied =
-      static_cast<double>(copies * pixels.count() / pixels.shape()[0]) / static_cast<double>(window.outputs());
+  const Index image_size = pixels.count() / pixels.shape()[0];
+  const auto copied = static_cast<double>(copies * image_size) / static_cast<double>(window.outputs());
   return static_cast<double>(filters.filters) * depth * (waiting > loading ? waiting : loading) + copied * copying <
          depth / 2 + (is_planar ? turning_results : 0);
 }
