@@ -12482,9 +12482,10 @@ class WinogradConv {
     auto* zeros = scratch.take<float>(padded_cols<float>(channels_));
     for (Index channel = 0; channel < channels_; channel += n) simd::store(zeros + channel, P{});
     zeros_ = zeros;
-    // Fitted to the worst errors found. One part is for the transforms, and one for sums between two looks.
+    // Fitted to the worst errors found. One part is for the transforms, and one for sums between two looks,
+    // which count for more where there is no look at all.
     const Index unwatched = uses_taps() ? TapProducts::watched_channels : lesser(channels_, most_unwatched);
-    trust_ = static_cast<float>(100 + 3 * unwatched) / (Size == 4 ? 10'000 : 12'500);
+    trust_ = static_cast<float>(100 + (channels_ > unwatched ? 2 : 3) * unwatched) / (Size == 4 ? 10'000 : 12'500);
   }
 
   void run(const Output<float>& output) const {
